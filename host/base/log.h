@@ -1,0 +1,37 @@
+/* The host's log, on standard error. libperflua never uses it: a library prints nothing. */
+#ifndef PL_BASE_LOG_H
+#define PL_BASE_LOG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+typedef enum pl_log_level {
+    PL_LOG_DEBUG,
+    PL_LOG_INFO,
+    PL_LOG_WARN,
+    PL_LOG_ERROR,
+} pl_log_level;
+
+/* The levels' names in order, then NULL. */
+extern const char *const pl_log_level_names[];
+
+/* Entries below `level` (PL_LOG_INFO at first) are dropped. */
+void pl_log_set_level(pl_log_level level);
+bool pl_log_enabled(pl_log_level level);
+
+/* Writes one entry in one piece. Later lines of an entry are indented and control bytes escaped,
+ * so that logged text cannot pass for another entry. Any thread. */
+void pl_log(pl_log_level level, const char *format, ...) PL_PRINTF(2, 3);
+
+/* Lets `burst` entries through at once, and one for each `interval` ticks after that. */
+typedef struct pl_log_limit {
+    uint64_t burst, interval;
+    uint64_t spent_until;
+    uint64_t dropped; /* the caller reports and resets this */
+} pl_log_limit;
+
+bool pl_log_limit_allows(pl_log_limit *limit);
+
+#endif
