@@ -1,0 +1,44 @@
+add_library(pl_common INTERFACE)
+target_include_directories(pl_common INTERFACE . include ${PROJECT_SOURCE_DIR})
+target_compile_definitions(pl_common INTERFACE _GNU_SOURCE PERFLUA_VERSION="${PROJECT_VERSION}")
+# The fast paths are a few calls into liblua each, so the PLT's extra jump shows.
+target_compile_options(pl_common INTERFACE -fno-plt)
+target_link_libraries(pl_common INTERFACE Threads::Threads)
+
+# Makes the object library pl_<layer> from the C files in a folder. Other arguments are libraries.
+# A folder that needs more, such as embedded files, says so in its layer.cmake.
+function(perflua_layer layer folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  if(NOT sources)
+    return()
+  endif()
+  add_library(pl_${layer} OBJECT ${sources})
+  target_link_libraries(pl_${layer} PUBLIC pl_common ${ARGN})
+  target_link_libraries(pl_internal PUBLIC pl_${layer})
+  include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/layer.cmake OPTIONAL)
+endfunction()
+
+# Every layer below the command line, for the program and the unit tests.
+add_library(pl_internal STATIC)
+
+perflua_layer(base base)
+perflua_layer(schema schema)
+perflua_layer(wire wire)
+perflua_layer(provider provider)
+perflua_layer(consumer consumer m)
+perflua_layer(manifest manifest PkgConfig::LIBXML2)
+perflua_layer(runtime runtime PkgConfig::LUA PkgConfig::LIBUV PkgConfig::JANSSON PkgConfig::LIBCURL m)
+perflua_layer(profiler profiler PkgConfig::LUA PkgConfig::LIBUV ${CMAKE_DL_LIBS})
+perflua_layer(codegen codegen)
+perflua_layer(monitor monitor PkgConfig::MICROHTTPD PkgConfig::JANSSON)
+perflua_layer(bindings ../bindings PkgConfig::LUA PkgConfig::LIBUV PkgConfig::JANSSON m)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(perflua_cli ${cli_sources})
+target_link_libraries(perflua_cli PRIVATE pl_internal PkgConfig::JANSSON)
+set_target_properties(perflua_cli PROPERTIES OUTPUT_NAME perflua
+                                             RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(cmake/libperflua.cmake OPTIONAL)
+include(cmake/libperflua-host.cmake OPTIONAL)
+include(cmake/install.cmake OPTIONAL)

@@ -1,0 +1,65 @@
+#include "cli/command.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+int pl_command_fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    return PL_EXIT_FAILURE;
+}
+
+int pl_command_misuse(const char *command, const char *format, ...)
+{
+    fprintf(stderr, "perflua %s: ", command);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "\nTry 'perflua %s --help'.\n", command);
+    return PL_EXIT_USAGE;
+}
+
+int pl_command_next_option(int argc, char **argv, const struct option *options)
+{
+    opterr = 0;
+    int option = getopt_long(argc, argv, ":", options, NULL);
+    if (option == ':') {
+        pl_command_misuse(argv[0], "%s needs a value", argv[optind - 1]);
+        return '?';
+    }
+    if (option != '?')
+        return option;
+    if (optopt && argv[optind - 1][1] != '-') {
+        pl_command_misuse(argv[0], "unknown option -%c", optopt);
+        return '?';
+    }
+    pl_nearest nearest = {.wanted = argv[optind - 1] + 2};
+    for (const struct option *known = options; known->name; known++)
+        pl_nearest_offer(&nearest, known->name);
+    if (nearest.name)
+        pl_command_misuse(argv[0], "unknown option %s; did you mean --%s?", argv[optind - 1],
+                          nearest.name);
+    else
+        pl_command_misuse(argv[0], "unknown option %s", argv[optind - 1]);
+    return '?';
+}
+
+bool pl_command_parse_seconds(const char *text, uint64_t *ticks)
+{
+    const double year = 366.0 * 24 * 60 * 60;
+    char *end;
+    double seconds = strtod(text, &end);
+    if (end == text || *end || !(seconds >= 0 && seconds <= year))
+        return false;
+    *ticks = (uint64_t)(seconds * (double)PL_TICKS_PER_SECOND + 0.5);
+    return true;
+}

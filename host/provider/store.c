@@ -1,0 +1,192 @@
+#include "provider/store.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/utf.h"
+
+void pl_store_init(pl_store *store)
+{
+    *store = (pl_store){0};
+    pl_list_init(&store->order);
+}
+
+void pl_store_free(pl_store *store)
+{
+    pl_hash_free(&store->by_name);
+    pl_hash_free(&store->twins);
+}
+
+static bool has_name(const pl_instance *instance, const char *name, size_t length)
+{
+    return instance->identity.name_length == length &&
+           memcmp(instance->identity.name, name, length) == 0;
+}
+
+static bool has_folded_name(const pl_instance *instance, const char *name, size_t length)
+{
+    if (instance->identity.name_length != length)
+        return false;
+    for (size_t i = 0; i < length; i++) {
+        if (pl_ascii_lower(instance->identity.name[i]) != pl_ascii_lower(name[i]))
+            return false;
+    }
+    return true;
+}
+
+static pl_instance *last_of_run(const pl_store *store, const char *name, size_t length)
+{
+    pl_hash_link *link = pl_hash_first(&store->by_name, pl_hash_folded(name, length));
+    for (; link; link = pl_hash_next(link)) {
+        pl_instance *instance = PL_CONTAINER(link, pl_instance, link);
+        if (has_name(instance, name, length) || has_folded_name(instance, name, length))
+            return instance;
+    }
+    return NULL;
+}
+
+static pl_instance *twin_before(const pl_store *store, const pl_instance *instance)
+{
+    if (instance->order.previous == &store->order)
+        return NULL;
+    pl_instance *before = PL_CONTAINER(instance->order.previous, pl_instance, order);
+    const pl_row_identity *identity = &instance->identity;
+    return has_folded_name(before, identity->name, identity->name_length) ? before : NULL;
+}
+
+pl_instance *pl_store_find(const pl_store *store, const char *name, size_t length, uint32_t id)
+{
+    pl_instance *instance = last_of_run(store, name, length);
+    if (id == PL_NO_ID) {
+        while (instance && !has_name(instance, name, length))
+            instance = twin_before(store, instance);
+        return instance;
+    }
+    if (!instance || (instance->identity.id == id && has_name(instance, name, length)))
+        return instance;
+    pl_hash_link *link = pl_hash_first(&store->twins, pl_hash_bytes(name, length, id));
+    for (; link; link = pl_hash_next(link)) {
+        instance = PL_CONTAINER(link, pl_instance, link);
+        if (instance->identity.id == id && has_name(instance, name, length))
+            return instance;
+    }
+    return NULL;
+}
+
+void pl_store_insert(pl_store *store, pl_instance *instance)
+{
+    pl_row_identity *identity = &instance->identity;
+    while (!identity->serial)
+        identity->serial = ++store->last_serial;
+    pl_instance *twin = last_of_run(store, identity->name, identity->name_length);
+    pl_list_insert_after(twin ? &twin->order : store->order.previous, &instance->order);
+    if (twin) {
+        const pl_row_identity *key = &twin->identity;
+        pl_hash_remove(&store->by_name, &twin->link);
+        pl_hash_insert(&store->twins, &twin->link,
+                       pl_hash_bytes(key->name, key->name_length, key->id));
+    }
+    pl_hash_insert(&store->by_name, &instance->link,
+                   pl_hash_folded(identity->name, identity->name_length));
+}
+
+void pl_store_remove(pl_store *store, pl_instance *instance)
+{
+    const pl_row_identity *identity = &instance->identity;
+    if (store->twins.count &&
+        last_of_run(store, identity->name, identity->name_length) != instance) {
+        pl_hash_remove(&store->twins, &instance->link);
+    } else {
+        pl_hash_remove(&store->by_name, &instance->link);
+        pl_instance *twin = store->twins.count ? twin_before(store, instance) : NULL;
+        if (twin) {
+            pl_hash_remove(&store->twins, &twin->link);
+            pl_hash_insert(&store->by_name, &twin->link, instance->link.hash);
+        }
+    }
+    pl_list_remove(&instance->order);
+}
+
+static bool matches_any(const pl_filter *filter, const char *name)
+{
+    for (uint32_t i = 0; i < filter->instance_count; i++) {
+        if (pl_glob_match(filter->instances[i], name))
+            return true;
+    }
+    return filter->instance_count == 0;
+}
+
+static bool is_all_literal(const pl_filter *filter)
+{
+    for (uint32_t i = 0; i < filter->instance_count; i++) {
+        if (pl_glob_has_wildcard(filter->instances[i]))
+            return false;
+    }
+    return filter->instance_count > 0;
+}
+
+static bool repeats_earlier_pattern(const pl_filter *filter, uint32_t index)
+{
+    for (uint32_t i = 0; i < index; i++) {
+        if (pl_text_equal_folded(filter->instances[i], filter->instances[index]))
+            return true;
+    }
+    return false;
+}
+
+static void visit_run(const pl_store *store, pl_instance *last, pl_store_visitor *visit,
+                      void *context)
+{
+    pl_instance *first = last;
+    for (pl_instance *twin; (twin = twin_before(store, first));)
+        first = twin;
+    for (pl_list *node = &first->order; node != last->order.next; node = node->next)
+        visit(PL_CONTAINER(node, pl_instance, order), context);
+}
+
+void pl_store_select(const pl_store *store, const pl_filter *filter, pl_store_visitor *visit,
+                     void *context)
+{
+    if (is_all_literal(filter)) {
+        for (uint32_t i = 0; i < filter->instance_count; i++) {
+            const char *name = filter->instances[i];
+            pl_instance *last = last_of_run(store, name, strlen(name));
+            if (last && !repeats_earlier_pattern(filter, i))
+                visit_run(store, last, visit, context);
+        }
+        return;
+    }
+    pl_list_each (node, &store->order) {
+        pl_instance *instance = PL_CONTAINER(node, pl_instance, order);
+        if (matches_any(filter, instance->identity.name))
+            visit(instance, context);
+    }
+}
+
+int pl_instance_name_prepare(const pl_counter_set *set, const char *name, size_t length,
+                             pl_buffer *out, pl_error *err)
+{
+    out->length = 0;
+    if (!pl_counter_set_has_named_instances(set))
+        return 0;
+    if (!length)
+        return pl_fail(err, -EINVAL, "an instance of \"%s\" needs a name", set->name.text);
+    size_t characters = 0;
+    for (size_t at = 0; at < length && characters <= PL_MAX_NAME_CHARACTERS; characters++) {
+        uint32_t character;
+        size_t size = pl_utf8_decode(name + at, length - at, &character);
+        at += size ? size : 1;
+    }
+    if (characters > PL_MAX_NAME_CHARACTERS)
+        return pl_fail(err, -ENAMETOOLONG, "an instance name in \"%s\" is over %d characters",
+                       set->name.text, PL_MAX_NAME_CHARACTERS);
+    pl_utf8_append_printable(out, name, length);
+    if (out->failed)
+        return pl_fail(err, -ENOMEM, "out of memory");
+    if (set->instancing == PL_MULTIPLE_AGGREGATE &&
+        pl_text_equal_folded(pl_buffer_text(out), PL_TOTAL_INSTANCE))
+        return pl_fail(err, -EINVAL, "the instance name \"%s\" is kept for the total of \"%s\"",
+                       pl_buffer_text(out), set->name.text);
+    return 0;
+}

@@ -1,0 +1,58 @@
+/* The live instances of one counter set. Creating, finding and deleting take constant time.
+ * An owner embeds pl_instance in a record of its own, next to the values, and does any locking. */
+#ifndef PL_PROVIDER_STORE_H
+#define PL_PROVIDER_STORE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/hash.h"
+#include "base/list.h"
+#include "wire/block.h"
+
+typedef struct pl_instance {
+    pl_list order;
+    pl_hash_link link;
+    pl_row_identity identity; /* the owner keeps the name alive; name and id are the key */
+} pl_instance;
+
+/* Paths ignore case while keys do not. So instances whose names differ only in case, or not at
+ * all, stand together in `order`; the last of each run is in `by_name` and the others in `twins`.
+ * Both kinds of lookup then take constant time, with one link for each instance. */
+typedef struct pl_store {
+    pl_list order; /* oldest first */
+    pl_hash by_name, twins;
+    uint32_t last_serial;
+} pl_store;
+
+void pl_store_init(pl_store *store);
+
+/* Frees the index. The instances are the owner's to free. */
+void pl_store_free(pl_store *store);
+
+static inline size_t pl_store_count(const pl_store *store)
+{
+    return store->by_name.count + store->twins.count;
+}
+
+/* The instance with exactly this name and id, or NULL. PL_NO_ID finds one with any id, in time
+ * that grows with the number of instances that share the name. */
+pl_instance *pl_store_find(const pl_store *store, const char *name, size_t length, uint32_t id);
+
+/* Adds an instance whose key is not in the store, and gives it a serial if it has none. */
+void pl_store_insert(pl_store *store, pl_instance *instance);
+void pl_store_remove(pl_store *store, pl_instance *instance);
+
+typedef void pl_store_visitor(pl_instance *instance, void *context);
+
+/* Visits once each instance that the filter asks for. Patterns without wildcards are looked up,
+ * so they cost the same however many instances there are. */
+void pl_store_select(const pl_store *store, const pl_filter *filter, pl_store_visitor *visit,
+                     void *context);
+
+/* Checks a name for an instance of `set`, and writes to *out the form to store: printable, and
+ * empty in a single-instance set. Returns -EINVAL, -ENAMETOOLONG or -ENOMEM. */
+int pl_instance_name_prepare(const pl_counter_set *set, const char *name, size_t length,
+                             pl_buffer *out, pl_error *err);
+
+#endif

@@ -1,0 +1,75 @@
+/* A block is one set's part of a snapshot: a row for each instance, a column for each counter. */
+#ifndef PL_WIRE_BLOCK_H
+#define PL_WIRE_BLOCK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "wire/message.h"
+
+typedef struct pl_row_identity {
+    const char *name; /* printable UTF-8 with a NUL after it; "" in a single-instance set */
+    uint32_t name_length;
+    uint32_t id;
+    uint32_t serial; /* differs when an instance is created again, so that no rate spans the two */
+} pl_row_identity;
+
+typedef struct pl_block_writer {
+    const pl_counter **columns; /* what the filter asked for and the set has */
+    uint32_t column_count;
+    /* The rest is private. */
+    pl_buffer *out;
+} pl_block_writer;
+
+/* Starts a BLOCK frame at the end of *out, whose length must be a multiple of 8. `time` is in
+ * ticks. Failures, here and below, are reported by pl_block_end, which must always follow. */
+void pl_block_begin(pl_block_writer *writer, pl_buffer *out, const pl_counter_set *set,
+                    const pl_filter *filter, uint64_t time);
+
+/* Adds a row and returns its values, one a column, for the caller to fill before any other call.
+ * NULL once the block has failed. */
+uint64_t *pl_block_add_row(pl_block_writer *writer, const pl_row_identity *identity);
+
+/* These two amend the latest row. A text column has no value unless it is given one. */
+void pl_block_mark_unknown(pl_block_writer *writer, uint32_t column);
+void pl_block_put_text(pl_block_writer *writer, uint32_t column, const char *text);
+
+/* Returns 0, -ENOMEM or -EMSGSIZE. */
+int pl_block_end(pl_block_writer *writer);
+
+typedef struct pl_column {
+    uint32_t id;
+    uint32_t type_code;
+} pl_column;
+
+/* A view of a frame, valid while the frame's bytes are. */
+typedef struct pl_block {
+    uint32_t key;
+    uint64_t time;
+    const pl_column *columns; /* by ascending id */
+    uint32_t column_count;
+    uint32_t row_count;
+    const char *rows, *end;
+} pl_block;
+
+typedef struct pl_row {
+    pl_row_identity identity;
+    const uint64_t *values;
+    /* The rest is private. */
+    const char *next;
+} pl_row;
+
+/* Checks the whole frame, which must be 8-byte aligned, so that reading its rows cannot fail.
+ * Returns 0 or -EBADMSG. */
+int pl_block_open(const pl_frame *frame, pl_block *out, pl_error *err);
+
+/* Steps to the next row: `for (pl_row row = {0}; pl_block_next_row(&block, &row);)`. */
+bool pl_block_next_row(const pl_block *block, pl_row *row);
+
+bool pl_row_is_known(const pl_row *row, uint32_t column);
+
+/* Valid UTF-8 with a NUL after it, or NULL if the column has no text. */
+const char *pl_row_text(const pl_row *row, uint32_t column);
+
+#endif

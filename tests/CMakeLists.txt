@@ -1,0 +1,20 @@
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(NOT CMOCKA_FOUND)
+  message(STATUS "cmocka is not installed: the tests will not be built")
+  return()
+endif()
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE pl_internal PkgConfig::CMOCKA)
+  target_compile_definitions(${name} PRIVATE PERFLUA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  add_test(NAME unit/${name} COMMAND ${name})
+endforeach()
+
+# What one area's tests need beyond that: helper programs, link options, benchmarks.
+file(GLOB extras CONFIGURE_DEPENDS unit/*.cmake e2e/*.cmake bench/*.cmake fuzz/*.cmake)
+foreach(extra ${extras})
+  include(${extra})
+endforeach()
