@@ -1,0 +1,139 @@
+/* The Windows base types that <perflua/perflib.h> and <perflua/pcw.h> share, at their Windows
+ * widths: ULONG has 32 bits and WCHAR 16. For C11, C++11 and Linux kernel modules. */
+#ifndef PERFLUA_WINTYPES_H
+#define PERFLUA_WINTYPES_H
+
+#ifdef __KERNEL__
+#include <linux/stddef.h>
+#include <linux/string.h>
+#include <linux/types.h>
+#define PERFLUA_API
+#else
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#define PERFLUA_API __attribute__((visibility("default")))
+#endif
+
+/* In C, EXTERN_C is empty so that it can precede a definition, as it does in ctrpp's output. */
+#ifdef __cplusplus
+#define EXTERN_C extern "C"
+#define EXTERN_C_START extern "C" {
+#define EXTERN_C_END }
+#define FORCEINLINE inline
+#define C_ASSERT(condition) static_assert(condition, #condition)
+#else
+#define EXTERN_C
+#define EXTERN_C_START
+#define EXTERN_C_END
+#define FORCEINLINE static inline
+#define C_ASSERT(condition) _Static_assert(condition, #condition)
+#endif
+
+/* Lets every file that includes a header define the same variable. */
+#define DECLSPEC_SELECTANY __attribute__((weak))
+
+#define WINAPI
+#define NTAPI
+#ifndef CALLBACK
+#define CALLBACK
+#endif
+#ifndef CONST
+#define CONST const
+#endif
+#ifndef VOID
+#define VOID void
+#endif
+#ifndef TRUE
+#define TRUE 1
+#endif
+#ifndef FALSE
+#define FALSE 0
+#endif
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the names are Windows' */
+
+typedef char CHAR;
+typedef uint8_t UCHAR, *PUCHAR, BYTE, *PBYTE, *LPBYTE, BOOLEAN, *PBOOLEAN, UINT8;
+typedef int16_t SHORT;
+typedef uint16_t USHORT, *PUSHORT, WORD, UINT16;
+typedef int32_t BOOL, INT, LONG, *PLONG, INT32;
+typedef uint32_t UINT, ULONG, *PULONG, DWORD, *PDWORD, *LPDWORD, ULONG32, UINT32;
+typedef long long LONGLONG, *PLONGLONG, LONG64, INT64;
+typedef unsigned long long ULONGLONG, *PULONGLONG, ULONG64, *PULONG64, DWORD64, UINT64;
+typedef uintptr_t ULONG_PTR;
+typedef size_t SIZE_T;
+typedef void *PVOID, *LPVOID, *HANDLE;
+typedef const void *LPCVOID;
+typedef HANDLE *PHANDLE, *LPHANDLE;
+
+/* The type of the characters of u"...". */
+#ifdef __cplusplus
+typedef char16_t WCHAR;
+#else
+typedef uint16_t WCHAR;
+#endif
+typedef WCHAR *PWCHAR, *PWCH, *PWSTR, *LPWSTR;
+typedef const WCHAR *PCWCH, *PCWSTR, *LPCWSTR;
+
+typedef struct _GUID {
+    ULONG Data1;
+    USHORT Data2;
+    USHORT Data3;
+    UCHAR Data4[8];
+} GUID, *LPGUID;
+typedef const GUID *LPCGUID;
+
+typedef union _LARGE_INTEGER {
+    __extension__ struct {
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+        LONG HighPart;
+        ULONG LowPart;
+#else
+        ULONG LowPart;
+        LONG HighPart;
+#endif
+    };
+    LONGLONG QuadPart;
+} LARGE_INTEGER, *PLARGE_INTEGER;
+
+#define FIELD_OFFSET(type, field) offsetof(type, field)
+#define RTL_FIELD_SIZE(type, field) (sizeof(((type *)0)->field))
+#define RTL_NUMBER_OF(array) (sizeof(array) / sizeof((array)[0]))
+#ifndef ARRAYSIZE
+#define ARRAYSIZE(array) RTL_NUMBER_OF(array)
+#endif
+#define UNREFERENCED_PARAMETER(parameter) ((void)(parameter))
+#define RtlZeroMemory(destination, length) ((void)memset((destination), 0, (length)))
+#define RtlCopyMemory(destination, source, length) ((void)memcpy((destination), (source), (length)))
+#define ZeroMemory RtlZeroMemory
+#define CopyMemory RtlCopyMemory
+
+/* Source annotations mean nothing here. The older __in and __out would break libstdc++. */
+#ifndef _In_
+#define _In_
+#define _In_opt_
+#define _In_z_
+#define _In_opt_z_
+#define _In_reads_(count)
+#define _In_reads_opt_(count)
+#define _In_reads_bytes_(size)
+#define _In_reads_bytes_opt_(size)
+#define _Inout_
+#define _Inout_opt_
+#define _Inout_updates_bytes_(size)
+#define _Out_
+#define _Out_opt_
+#define _Out_writes_(count)
+#define _Out_writes_bytes_(size)
+#define _Outptr_
+#define _Must_inspect_result_
+#define _Success_(condition)
+#define _Function_class_(name)
+#define _IRQL_requires_max_(level)
+#define _Use_decl_annotations_
+#endif
+
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+#endif
