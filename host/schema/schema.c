@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 pl_schema *pl_schema_new(uint32_t set_count)
 {
@@ -9,11 +10,18 @@ pl_schema *pl_schema_new(uint32_t set_count)
     if (!schema)
         return NULL;
     *schema = (pl_schema){.name = "", .symbol = "", .application_identity = "", .file = ""};
-    schema->sets = pl_arena_array(&schema->arena, set_count, sizeof *schema->sets);
-    if (!schema->sets) {
+    if (pl_schema_allocate_sets(schema, set_count) < 0) {
         pl_schema_free(schema);
         return NULL;
     }
+    return schema;
+}
+
+int pl_schema_allocate_sets(pl_schema *schema, uint32_t set_count)
+{
+    schema->sets = pl_arena_array(&schema->arena, set_count, sizeof *schema->sets);
+    if (!schema->sets)
+        return -ENOMEM;
     schema->set_count = set_count;
     for (uint32_t i = 0; i < set_count; i++) {
         schema->sets[i] = (pl_counter_set){
@@ -27,7 +35,7 @@ pl_schema *pl_schema_new(uint32_t set_count)
             .description_id = PL_NO_ID,
         };
     }
-    return schema;
+    return 0;
 }
 
 int pl_counter_set_allocate(pl_schema *schema, pl_counter_set *set, uint32_t counter_count)
@@ -129,4 +137,11 @@ const char *pl_aggregate_name(pl_aggregate aggregate)
 {
     static const char *const names[] = {"undefined", "sum", "avg", "min", "max"};
     return names[aggregate];
+}
+
+bool pl_metric_name_is_valid(const char *name)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:";
+    return *name && (*name < '0' || *name > '9') && !name[strspn(name, allowed)];
 }

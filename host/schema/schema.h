@@ -105,6 +105,7 @@ typedef struct pl_schema {
 
 /* Building: each of these fills in defaults and returns NULL, or -ENOMEM, without memory. */
 pl_schema *pl_schema_new(uint32_t set_count);
+int pl_schema_allocate_sets(pl_schema *schema, uint32_t set_count); /* after pl_schema_new(0) */
 int pl_counter_set_allocate(pl_schema *schema, pl_counter_set *set, uint32_t counter_count);
 
 /* Call once the counters' ids are final. Returns -EEXIST if two are the same; the set can be
@@ -133,5 +134,8 @@ static inline bool pl_counter_set_has_named_instances(const pl_counter_set *set)
 /* The manifest's spelling. */
 const char *pl_instancing_name(pl_instancing instancing);
 const char *pl_aggregate_name(pl_aggregate aggregate);
+
+/* Whether Prometheus accepts `name` unquoted: [a-zA-Z_:][a-zA-Z0-9_:]*. */
+bool pl_metric_name_is_valid(const char *name);
 
 #endif
