@@ -20,6 +20,10 @@ typedef struct pl_block_writer {
     uint32_t column_count;
     /* The rest is private. */
     pl_buffer *out;
+    size_t start, row_start; /* offsets in *out of the frame and of its latest row */
+    uint32_t row_count;
+    bool has_valueless_columns;
+    int failure;
 } pl_block_writer;
 
 /* Starts a BLOCK frame at the end of *out, whose length must be a multiple of 8. `time` is in
@@ -58,6 +62,7 @@ typedef struct pl_row {
     const uint64_t *values;
     /* The rest is private. */
     const char *next;
+    const char *unknown, *notes; /* NULL in a row that has neither */
 } pl_row;
 
 /* Checks the whole frame, which must be 8-byte aligned, so that reading its rows cannot fail.
@@ -67,7 +72,10 @@ int pl_block_open(const pl_frame *frame, pl_block *out, pl_error *err);
 /* Steps to the next row: `for (pl_row row = {0}; pl_block_next_row(&block, &row);)`. */
 bool pl_block_next_row(const pl_block *block, pl_row *row);
 
-bool pl_row_is_known(const pl_row *row, uint32_t column);
+static inline bool pl_row_is_known(const pl_row *row, uint32_t column)
+{
+    return !row->unknown || !((unsigned char)row->unknown[column / 8] >> column % 8 & 1);
+}
 
 /* Valid UTF-8 with a NUL after it, or NULL if the column has no text. */
 const char *pl_row_text(const pl_row *row, uint32_t column);

@@ -29,6 +29,13 @@ typedef enum pl_frame_type {
     PL_FRAME_DONE,
 } pl_frame_type;
 
+#define PL_MAX_FRAME_SIZE ((size_t)1 << 30)
+#define PL_MAX_REQUEST_SIZE ((size_t)4 << 20)
+
+typedef struct pl_frame_header {
+    uint32_t size, type;
+} pl_frame_header;
+
 /* A frame's size is a multiple of 8, so frames read into an aligned buffer stay aligned. */
 typedef struct pl_frame {
     pl_frame_type type; /* readers skip types that they do not know */
