@@ -1,6 +1,22 @@
+# Stands in for tests that cannot run here, so that the summary lists them as skipped.
+function(perflua_skipped_test name reason)
+  add_test(NAME ${name} COMMAND sh -c "echo 'ok 1 - ${name} # SKIP ${reason}'; exit 77")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+# Labels a test as a comment at the start of one of its lines asks: "labels: threads".
+function(perflua_label_test name source)
+  file(STRINGS ${source} line REGEX "^(//|/\\*) labels: " LIMIT_COUNT 1)
+  string(REGEX MATCHALL "[a-z]+" labels "${line}")
+  list(REMOVE_ITEM labels labels)
+  set_property(TEST ${name} APPEND PROPERTY LABELS ${labels})
+  set_property(TEST ${name} PROPERTY TIMEOUT 300)
+endfunction()
+
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(NOT CMOCKA_FOUND)
   message(STATUS "cmocka is not installed: the tests will not be built")
+  perflua_skipped_test(all "cmocka is not installed")
   return()
 endif()
 
@@ -11,6 +27,32 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE pl_internal PkgConfig::CMOCKA)
   target_compile_definitions(${name} PRIVATE PERFLUA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   add_test(NAME unit/${name} COMMAND ${name})
+  perflua_label_test(unit/${name} ${source})
+endforeach()
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/host/cli/test.c)
+  foreach(folder tests/lua scripts)
+    get_filename_component(name ${folder} NAME)
+    add_test(NAME lua/${name} COMMAND perflua_cli test ${folder}
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endforeach()
+endif()
+
+find_program(NODE NAMES node nodejs)
+if(NODE)
+  execute_process(COMMAND ${NODE} -p process.versions.node OUTPUT_VARIABLE node_version
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/*.test.mjs)
+foreach(source ${e2e_tests})
+  get_filename_component(name ${source} NAME_WE)
+  if(NOT node_version VERSION_GREATER_EQUAL 18.15)
+    perflua_skipped_test(e2e/${name} "needs Node.js 18.15 or later")
+    continue()
+  endif()
+  add_test(NAME e2e/${name} COMMAND ${NODE} --test-reporter=tap ${source})
+  set_property(TEST e2e/${name} PROPERTY ENVIRONMENT PERFLUA=$<TARGET_FILE:perflua_cli>)
+  perflua_label_test(e2e/${name} ${source})
 endforeach()
 
 # What one area's tests need beyond that: helper programs, link options, benchmarks.
