@@ -45,14 +45,16 @@ typedef struct pl_server_options {
     const char *allow_group; /* a name or number. NULL: $PERFLUA_ALLOW_GROUP, else none */
 
     /* Both run on the worker and must not block. `wake` says that jobs are waiting. `answer_late`
-     * answers the filters of an overdue ENUMERATE or COLLECT job that the owner has not answered;
-     * the worker finishes that job. If it is NULL, consumers get the values last collected. */
+     * answers the filters of an overdue ENUMERATE or COLLECT job that the owner has not answered.
+     * It is given a copy, which the worker marks stale and finishes; the owner still finishes the
+     * original if it took it. If it is NULL, consumers get the values last collected. */
     void (*wake)(void *context);
     void (*answer_late)(pl_job *job, void *context);
     void *context;
 } pl_server_options;
 
-/* Starts listening with a first catalog, which it encodes at once and does not keep. */
+/* Starts listening with a first catalog, which it encodes at once and does not keep. *out is set
+ * before the first `wake`. In a forked child the server has no descriptors and does nothing. */
 int pl_server_start(const pl_server_options *options, const pl_catalog *catalog, pl_server **out,
                     pl_error *err);
 

@@ -1,0 +1,154 @@
+#include "provider/cache.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* What a set may keep besides its newest block and its largest. */
+enum {
+    SPARE_BLOCKS = 16,
+    SPARE_BYTES = 8 << 20,
+};
+
+/* Followed by its filter's patterns, ids and text. */
+typedef struct entry {
+    pl_list node;
+    pl_filter filter;
+    pl_blob *block;
+} entry;
+
+static bool covers_counters(const pl_filter *have, const pl_filter *want)
+{
+    if (have->all_counters || want->all_counters)
+        return have->all_counters;
+    uint32_t matched = 0;
+    for (uint32_t i = 0; i < have->counter_count && matched < want->counter_count; i++)
+        matched += have->counter_ids[i] == want->counter_ids[matched];
+    return matched == want->counter_count;
+}
+
+static bool asks_for_all_instances(const pl_filter *filter)
+{
+    for (uint32_t i = 0; i < filter->instance_count; i++) {
+        if (strcmp(filter->instances[i], "*") == 0)
+            return true;
+    }
+    return filter->instance_count == 0;
+}
+
+/* Only patterns in the same order count, which keeps this linear. */
+static bool covers_instances(const pl_filter *have, const pl_filter *want)
+{
+    if (asks_for_all_instances(have))
+        return true;
+    uint32_t matched = 0;
+    for (uint32_t i = 0; i < have->instance_count && matched < want->instance_count; i++)
+        matched += strcmp(have->instances[i], want->instances[matched]) == 0;
+    return matched > 0 && matched == want->instance_count;
+}
+
+bool pl_filter_covers(const pl_filter *have, const pl_filter *want)
+{
+    return have->key == want->key && covers_counters(have, want) && covers_instances(have, want);
+}
+
+static entry *entry_new(const pl_filter *filter, pl_blob *block)
+{
+    size_t size = sizeof(entry) + filter->counter_count * sizeof(uint32_t);
+    for (uint32_t i = 0; i < filter->instance_count; i++)
+        size += sizeof(char *) + strlen(filter->instances[i]) + 1;
+    entry *kept = malloc(size);
+    if (!kept)
+        return NULL;
+    const char **patterns = (void *)(kept + 1);
+    uint32_t *ids = (void *)(patterns + filter->instance_count);
+    char *text = (char *)(ids + filter->counter_count);
+    for (uint32_t i = 0; i < filter->counter_count; i++)
+        ids[i] = filter->counter_ids[i];
+    for (uint32_t i = 0; i < filter->instance_count; i++) {
+        patterns[i] = text;
+        text = stpcpy(text, filter->instances[i]) + 1;
+    }
+    *kept = (entry){.filter = *filter, .block = pl_blob_retain(block)};
+    kept->filter.counter_ids = ids;
+    kept->filter.instances = patterns;
+    return kept;
+}
+
+static void entry_drop(entry *kept)
+{
+    pl_list_remove(&kept->node);
+    pl_blob_release(kept->block);
+    free(kept);
+}
+
+/* The largest is spared because it is the likeliest to cover the next request. */
+static void drop_surplus(pl_list *cache, const entry *newest, const entry *largest)
+{
+    size_t blocks = 0;
+    size_t bytes = 0;
+    pl_list_each (node, cache) {
+        entry *kept = PL_CONTAINER(node, entry, node);
+        if (kept->filter.key != newest->filter.key || kept == newest || kept == largest)
+            continue;
+        bytes += kept->block->bytes.length;
+        if (++blocks > SPARE_BLOCKS || bytes > SPARE_BYTES)
+            entry_drop(kept);
+    }
+}
+
+void pl_cache_put(pl_list *cache, const pl_filter *filter, pl_blob *block)
+{
+    entry *newest = entry_new(filter, block);
+    const entry *largest = NULL;
+    pl_list_each (node, cache) {
+        entry *kept = PL_CONTAINER(node, entry, node);
+        if (pl_filter_covers(filter, &kept->filter))
+            entry_drop(kept);
+        else if (kept->filter.key == filter->key &&
+                 (!largest || kept->block->bytes.length > largest->block->bytes.length))
+            largest = kept;
+    }
+    if (!newest)
+        return;
+    pl_list_insert_after(cache, &newest->node);
+    drop_surplus(cache, newest, largest);
+}
+
+pl_blob *pl_cache_find(const pl_list *cache, const pl_filter *filter)
+{
+    pl_list_each (node, cache) {
+        const entry *kept = PL_CONTAINER(node, entry, node);
+        if (pl_filter_covers(&kept->filter, filter))
+            return pl_blob_retain(kept->block);
+    }
+    return NULL;
+}
+
+pl_blob *pl_cache_recycle(pl_list *cache, const pl_filter *filter)
+{
+    entry *best = NULL;
+    pl_list_each (node, cache) {
+        entry *kept = PL_CONTAINER(node, entry, node);
+        if (pl_filter_covers(filter, &kept->filter) && !pl_blob_is_shared(kept->block) &&
+            (!best || kept->block->bytes.length > best->block->bytes.length))
+            best = kept;
+    }
+    if (!best)
+        return NULL;
+    pl_blob *block = pl_blob_retain(best->block);
+    entry_drop(best);
+    block->bytes.length = 0;
+    return block;
+}
+
+void pl_cache_prune(pl_list *cache, const pl_catalog *catalog)
+{
+    pl_list_each (node, cache) {
+        entry *kept = PL_CONTAINER(node, entry, node);
+        size_t i = 0;
+        while (i < catalog->count && catalog->entries[i].key != kept->filter.key)
+            i++;
+        if (i == catalog->count)
+            entry_drop(kept);
+    }
+}

@@ -1,0 +1,26 @@
+/* The values last collected, kept to answer consumers while the provider's owner is stuck.
+ * A cache is a list, newest first, that the caller locks. */
+#ifndef PL_PROVIDER_CACHE_H
+#define PL_PROVIDER_CACHE_H
+
+#include "base/list.h"
+#include "provider/blob.h"
+#include "wire/message.h"
+
+/* Whether a block copied for `have` holds all that `want` asks for. May miss a case. */
+bool pl_filter_covers(const pl_filter *have, const pl_filter *want);
+
+/* Keeps a reference to the block copied for `filter`, in place of those that it covers. */
+void pl_cache_put(pl_list *cache, const pl_filter *filter, pl_blob *block);
+
+/* A new reference to the newest block that covers `filter`, or NULL. */
+pl_blob *pl_cache_find(const pl_list *cache, const pl_filter *filter);
+
+/* Takes out, emptied, a block that the next one for `filter` would replace and nobody is sending;
+ * or NULL. Writing into it keeps one copy of the values in memory rather than two. */
+pl_blob *pl_cache_recycle(pl_list *cache, const pl_filter *filter);
+
+/* Drops the blocks of sets that are not in the catalog. */
+void pl_cache_prune(pl_list *cache, const pl_catalog *catalog);
+
+#endif
