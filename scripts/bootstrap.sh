@@ -28,7 +28,7 @@ packages_of() {
         echo nginx-light redis-server prometheus chromium gcc-mingw-w64-x86-64-win32 \
             clang libclang-rt-dev llvm dpkg-dev file groff-base
         ;;
-    kernel) echo qemu-system-x86 linux-headers-cloud-amd64 busybox-static cpio ;;
+    kernel) echo qemu-system-x86 linux-headers-cloud-amd64 busybox-static cpio dkms ;;
     lint) echo clang-format clang-tidy shellcheck lua-check npm ;;
     bench) echo g++ nodejs mtail prometheus-cpp-dev ;;
     *) echo "bootstrap.sh: unknown group '$1'" >&2 && usage >&2 && return 2 ;;
