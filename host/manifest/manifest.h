@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "base/arena.h"
 #include "base/error.h"
@@ -21,6 +22,7 @@ typedef struct pl_diagnostic {
     const char *file;
     int line; /* 0 where there is none */
     const char *message;
+    bool stops_ctrpp; /* a warning that a Lua prototype can live with, and generated C cannot */
 } pl_diagnostic;
 
 /* Start from `pl_diagnostics list = {0}`. */
@@ -35,6 +37,18 @@ typedef struct pl_diagnostics {
 void pl_diagnostics_add(pl_diagnostics *list, pl_severity severity, const char *file, int line,
                         const char *format, ...) PL_PRINTF(5, 6);
 void pl_diagnostics_free(pl_diagnostics *list);
+
+/* Puts the items from `first` on in line order, keeping the order of those on one line. */
+void pl_diagnostics_sort(pl_diagnostics *list, size_t first);
+
+/* Turns a warning in the list into an error. */
+void pl_diagnostics_promote(pl_diagnostics *list, pl_diagnostic *item);
+
+/* Writes each as a line: "file:line: error: message". */
+void pl_diagnostics_print(const pl_diagnostics *list, FILE *stream);
+
+/* "warning" or "error". */
+const char *pl_severity_name(pl_severity severity);
 
 /* One schema for each provider; nearly always one. */
 typedef struct pl_manifest {

@@ -15,6 +15,7 @@
 #define PL_NO_ID UINT32_MAX /* an absent id; in a request, "any" */
 #define PL_MAX_NAME_CHARACTERS 1023
 #define PL_MAX_COUNTERS 64000
+#define PL_MAX_SCALE 10
 #define PL_TOTAL_INSTANCE "_Total"
 
 /* These enumerations have Windows' values. */

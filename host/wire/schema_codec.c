@@ -19,7 +19,6 @@
 enum {
     MAGIC_SIZE = sizeof MAGIC - 1,
     VERSION = 1,
-    MAX_SCALE = 10,
     /* The fewest bytes that each can take, which bound the memory that a count can ask for. */
     MIN_TRANSLATION_SIZE = 8,
     MIN_COUNTER_SIZE = 66,
@@ -170,7 +169,7 @@ static int get_counter(pl_reader *in, pl_arena *arena, pl_counter *counter, pl_e
         return damaged(err, "a counter has the reserved id 0xffffffff");
     if (counter->aggregate > PL_AGGREGATE_MAX)
         return damaged(err, "a counter has an unknown aggregate");
-    if (counter->default_scale < -MAX_SCALE || counter->default_scale > MAX_SCALE)
+    if (counter->default_scale < -PL_MAX_SCALE || counter->default_scale > PL_MAX_SCALE)
         return damaged(err, "a counter's scale is out of range");
     if (!is_metric_or_absent(counter->metric))
         return damaged(err, "a counter's metric is not a Prometheus name");
