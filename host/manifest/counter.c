@@ -21,8 +21,12 @@ static const pl_choice detail_levels[] = {
 };
 
 static const pl_choice aggregates[] = {
-    {"sum", PL_AGGREGATE_SUM}, {"avg", PL_AGGREGATE_AVG}, {"min", PL_AGGREGATE_MIN},
-    {"max", PL_AGGREGATE_MAX}, {"undefined", PL_AGGREGATE_UNDEFINED}, {0},
+    {"sum", PL_AGGREGATE_SUM},
+    {"avg", PL_AGGREGATE_AVG},
+    {"min", PL_AGGREGATE_MIN},
+    {"max", PL_AGGREGATE_MAX},
+    {"undefined", PL_AGGREGATE_UNDEFINED},
+    {0},
 };
 
 static const pl_choice attribute_bits[] = {

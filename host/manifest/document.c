@@ -260,7 +260,8 @@ static const char *find_crowded_tag(const char *text)
     for (const char *at = text; (at = strpbrk(at, "<=")); at++) {
         if (*at == '<')
             attributes = 0;
-        else if (strchr("\"'", at[1 + strspn(at + 1, PL_XML_SPACE)]) && ++attributes > MAX_ATTRIBUTES)
+        else if (strchr("\"'", at[1 + strspn(at + 1, PL_XML_SPACE)]) &&
+                 ++attributes > MAX_ATTRIBUTES)
             return at;
     }
     return NULL;
@@ -288,7 +289,8 @@ pl_element *pl_document_parse(pl_loader *loader, const char *text, size_t length
         .endElementNs = on_end,
         .serror = on_error,
     };
-    build.parser = xmlCreateIOParserCtxt(&handler, NULL, feed, NULL, &build, XML_CHAR_ENCODING_NONE);
+    build.parser =
+        xmlCreateIOParserCtxt(&handler, NULL, feed, NULL, &build, XML_CHAR_ENCODING_NONE);
     if (!build.parser) {
         loader->out_of_memory = true;
         return NULL;

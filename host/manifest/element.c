@@ -56,8 +56,9 @@ static void check_attribute(pl_loader *loader, const pl_element *element, pl_att
                            "unknown attribute \"%.80s\" on <%s> is ignored; did you mean \"%s\"?",
                            attribute->name, element->name, nearest.name);
         else
-            pl_loader_warn(loader, attribute->line, "unknown attribute \"%.80s\" on <%s> is ignored",
-                           attribute->name, element->name);
+            pl_loader_warn(loader, attribute->line,
+                           "unknown attribute \"%.80s\" on <%s> is ignored", attribute->name,
+                           element->name);
         return;
     }
     if (strcmp(known, attribute->name) != 0)

@@ -26,7 +26,7 @@ void pl_element_check(pl_loader *loader, pl_element *element, const pl_shape *sh
 pl_element *pl_element_find(pl_element *from, const char *name);
 size_t pl_element_count_children(const pl_element *parent, const char *name);
 
-#define pl_element_each(child, parent, name)                                     \
+#define pl_element_each(child, parent, name)                                      \
     for (pl_element *child = pl_element_find((parent)->first_child, name); child; \
          (child) = pl_element_find((child)->next, name))
 

@@ -154,8 +154,8 @@ static bool decode_narrow(pl_loader *loader, const char *bytes, size_t length, p
     size_t valid = valid_prefix(bytes, length, &beyond_ascii);
 
     /* Western text is next to never valid UTF-8 by accident. */
-    bool plainly_utf8 = starts_with(bytes, length, UTF8_MARK) ||
-                        (says_western && beyond_ascii && valid == length);
+    bool plainly_utf8 =
+        starts_with(bytes, length, UTF8_MARK) || (says_western && beyond_ascii && valid == length);
     if (!says_utf8 && !says_wide && !plainly_utf8)
         return decode_as(loader, name, bytes, length, text);
     if (valid == length) {

@@ -41,7 +41,8 @@ int pl_loader_finish(pl_loader *loader, size_t first)
     pl_diagnostics_sort(list, first);
     size_t unlisted = 0;
     for (size_t i = 0; i < PL_PROBLEM_KINDS; i++)
-        unlisted += loader->problem_counts[i] > MAX_LISTED ? loader->problem_counts[i] - MAX_LISTED : 0;
+        unlisted +=
+            loader->problem_counts[i] > MAX_LISTED ? loader->problem_counts[i] - MAX_LISTED : 0;
     if (unlisted)
         pl_diagnostics_add(list, PL_WARNING, loader->file, 0, "%zu more problems are not listed",
                            unlisted);

@@ -32,9 +32,9 @@ static string *string_named(pl_loader *loader, const char *id)
 
 static void read_string(pl_loader *loader, pl_element *element, const char *culture)
 {
-    pl_element_check(loader, element,
-                     &(pl_shape){.expected = PL_NAMES("id", "value"),
-                                 .optional = PL_NAMES("stringType")});
+    pl_element_check(
+        loader, element,
+        &(pl_shape){.expected = PL_NAMES("id", "value"), .optional = PL_NAMES("stringType")});
     const char *id = pl_element_value(element, "id");
     string *entry = string_named(loader, id);
     translation *added = pl_arena_array(&loader->scratch, 1, sizeof *added);
@@ -59,9 +59,9 @@ static void read_string(pl_loader *loader, pl_element *element, const char *cult
 void pl_read_string_tables(pl_loader *loader, pl_element *localization)
 {
     pl_element_each (resources, localization, "resources") {
-        pl_element_check(loader, resources,
-                         &(pl_shape){.expected = PL_NAMES("culture"),
-                                     .children = PL_NAMES("stringTable")});
+        pl_element_check(
+            loader, resources,
+            &(pl_shape){.expected = PL_NAMES("culture"), .children = PL_NAMES("stringTable")});
         const char *culture = pl_element_value(resources, "culture");
         if (strlen(culture) > PL_MAX_NAME_CHARACTERS) {
             pl_loader_error(loader, resources->line, "the culture is too long");
@@ -112,8 +112,8 @@ static pl_label read_label(pl_loader *loader, const pl_element *element, const c
     int line = pl_element_line(element, name);
     const pl_name *known = pl_loader_find(loader, (pl_name){.kind = PL_NAME_STRING, .text = id});
     if (!known)
-        pl_loader_error(loader, line, "%s refers to the string \"%.200s\", which no stringTable has",
-                        name, id);
+        pl_loader_error(loader, line,
+                        "%s refers to the string \"%.200s\", which no stringTable has", name, id);
     if (!known || !afford(loader, known->owner, line))
         return pl_label_literal(text);
     return translated_label(loader, known->owner);
@@ -126,8 +126,8 @@ static void check_name(pl_loader *loader, const pl_element *element, const pl_la
         const char *text = name->translation_count ? name->translations[i].text : name->text;
         size_t characters = pl_utf8_count(text, strlen(text));
         if (characters > PL_MAX_NAME_CHARACTERS)
-            pl_loader_error(loader, line, "the name has %zu characters; the limit is %d", characters,
-                            PL_MAX_NAME_CHARACTERS);
+            pl_loader_error(loader, line, "the name has %zu characters; the limit is %d",
+                            characters, PL_MAX_NAME_CHARACTERS);
         if (!characters && name->translation_count)
             pl_loader_error(loader, line, "the name is empty in the culture \"%.80s\"",
                             name->translations[i].culture);
