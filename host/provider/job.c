@@ -190,14 +190,19 @@ void pl_job_answer(pl_job *job, uint32_t index, const pl_answer *answer)
     pthread_mutex_unlock(&server->lock);
 }
 
-void pl_job_refuse(pl_job *job, uint32_t index, uint32_t code)
+void pl_job_settle(pl_job *job, uint32_t index, pl_result result)
 {
     pl_task *task = task_of(job);
     if (pl_server_is_inherited(task->server) || task->slots[index].settled)
         return;
     pthread_mutex_lock(&task->server->lock);
-    task->slots[index] = (pl_slot){true, {PL_OUTCOME_REFUSED, code}, NULL};
+    task->slots[index] = (pl_slot){true, result, NULL};
     pthread_mutex_unlock(&task->server->lock);
+}
+
+void pl_job_refuse(pl_job *job, uint32_t index, uint32_t code)
+{
+    pl_job_settle(job, index, (pl_result){PL_OUTCOME_REFUSED, code});
 }
 
 bool pl_job_abandoned(const pl_job *job)

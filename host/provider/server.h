@@ -88,6 +88,7 @@ typedef struct pl_answer {
 /* Each settles job->filters[index]. A filter left alone is reported as GONE. */
 void pl_job_answer(pl_job *job, uint32_t index, const pl_answer *answer);
 void pl_job_refuse(pl_job *job, uint32_t index, uint32_t code);
+void pl_job_settle(pl_job *job, uint32_t index, pl_result result); /* neither OK nor STALE */
 
 /* Whether nobody waits for this job any more: its consumers left, or were answered without it. */
 bool pl_job_abandoned(const pl_job *job);

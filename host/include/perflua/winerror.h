@@ -1,0 +1,44 @@
+/* Windows' error codes, which are not errno values. <perflua/perflib.h> includes this. */
+#ifndef PERFLUA_WINERROR_H
+#define PERFLUA_WINERROR_H
+
+#include "wintypes.h"
+
+#define NO_ERROR 0
+#define ERROR_SUCCESS 0
+#define ERROR_FILE_NOT_FOUND 2
+#define ERROR_PATH_NOT_FOUND 3
+#define ERROR_TOO_MANY_OPEN_FILES 4
+#define ERROR_ACCESS_DENIED 5
+#define ERROR_INVALID_HANDLE 6
+#define ERROR_NOT_ENOUGH_MEMORY 8
+#define ERROR_INVALID_DATA 13
+#define ERROR_OUTOFMEMORY 14
+#define ERROR_GEN_FAILURE 31
+#define ERROR_NOT_SUPPORTED 50
+#define ERROR_BAD_NETPATH 53
+#define ERROR_INVALID_PARAMETER 87
+#define ERROR_DISK_FULL 112
+#define ERROR_INSUFFICIENT_BUFFER 122
+#define ERROR_BUSY 170
+#define ERROR_ALREADY_EXISTS 183
+#define ERROR_NO_DATA 232
+#define ERROR_MORE_DATA 234
+#define ERROR_ARITHMETIC_OVERFLOW 534
+#define ERROR_POSSIBLE_DEADLOCK 1131
+#define ERROR_NOT_FOUND 1168
+#define ERROR_TIMEOUT 1460
+#define ERROR_WMI_GUID_NOT_FOUND 4200
+#define ERROR_WMI_INSTANCE_NOT_FOUND 4201
+#define ERROR_WMI_ITEMID_NOT_FOUND 4202
+#define ERROR_WMI_INVALID_REGINFO 4211
+
+EXTERN_C_START
+
+/* Each thread has its own last error. A call that succeeds leaves it alone. */
+PERFLUA_API DWORD WINAPI GetLastError(void);
+PERFLUA_API void WINAPI SetLastError(DWORD Code);
+
+EXTERN_C_END
+
+#endif
