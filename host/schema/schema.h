@@ -104,6 +104,10 @@ typedef struct pl_schema {
     int line;
 } pl_schema;
 
+#define pl_schema_each_set(set, schema)                                                          \
+    for (const pl_counter_set *set = (schema)->sets; set < (schema)->sets + (schema)->set_count; \
+         set++)
+
 /* Building: each of these fills in defaults and returns NULL, or -ENOMEM, without memory. */
 pl_schema *pl_schema_new(uint32_t set_count);
 int pl_schema_allocate_sets(pl_schema *schema, uint32_t set_count); /* after pl_schema_new(0) */
