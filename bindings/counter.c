@@ -1,0 +1,110 @@
+/* A bound counter is a table of closures that each hold their target, so a call looks nothing up
+ * and has no `self` to check. */
+#include "bindings/instance.h"
+#include "bindings/module.h"
+
+#define COUNTER_TYPE "perf.Counter"
+
+/* Its user value keeps the handle alive. */
+typedef struct target {
+    pl_handle *handle;
+    uint64_t limit;
+    uint32_t slot;
+    const pl_counter *counter;
+} target;
+
+static const target *target_of(lua_State *L)
+{
+    return lua_touserdata(L, lua_upvalueindex(1));
+}
+
+static const target *check_target(lua_State *L)
+{
+    if (!lua_istable(L, 1))
+        luaL_error(L, "a counter's methods are called with a colon, as in counter:increment()");
+    return target_of(L);
+}
+
+static int write_carefully(lua_State *L, pl_operation operation)
+{
+    const target *bound = check_target(L);
+    return pl_instance_write(L, bound->handle, bound->counter, operation, 2);
+}
+
+/* Without a second argument, only a look at the first tells c:increment() from c.increment(5). */
+static inline int write_quickly(lua_State *L, pl_operation operation)
+{
+    const target *bound = target_of(L);
+    lua_Integer amount = 1;
+    if (lua_isinteger(L, 2))
+        amount = lua_tointeger(L, 2);
+    else if (operation == PL_SET || !lua_isnone(L, 2) || !lua_istable(L, 1))
+        amount = -1;
+    if (pl_handle_try(bound->handle, bound->slot, bound->limit, operation, amount))
+        return 0;
+    return write_carefully(L, operation);
+}
+
+static int counter_set(lua_State *L)
+{
+    return write_quickly(L, PL_SET);
+}
+
+static int counter_increment(lua_State *L)
+{
+    return write_quickly(L, PL_ADD);
+}
+
+static int counter_decrement(lua_State *L)
+{
+    return write_quickly(L, PL_SUBTRACT);
+}
+
+static int counter_get(lua_State *L)
+{
+    const target *bound = check_target(L);
+    lua_getiuservalue(L, lua_upvalueindex(1), 1);
+    return pl_instance_get(L, lua_gettop(L), bound->counter);
+}
+
+static int counter_observe(lua_State *L)
+{
+    const target *bound = check_target(L);
+    return pl_instance_observe(L, bound->handle, bound->counter, 2);
+}
+
+void pl_counter_push(lua_State *L, int handle_index, const pl_counter *counter)
+{
+    static const luaL_Reg methods[] = {
+        {"increment", counter_increment}, {"set", counter_set},
+        {"decrement", counter_decrement}, {"get", counter_get},
+        {"observe", counter_observe},     {NULL, NULL},
+    };
+    pl_handle *handle = lua_touserdata(L, handle_index);
+    const pl_view *view = handle->set->view;
+    luaL_newlibtable(L, methods);
+    target *bound = lua_newuserdatauv(L, sizeof *bound, 1);
+    *bound = (target){handle, pl_values_quick_limit(view, counter),
+                      pl_view_place(view, counter).slot, counter};
+    lua_pushvalue(L, handle_index);
+    lua_setiuservalue(L, -2, 1);
+    luaL_setfuncs(L, methods, 1);
+    luaL_setmetatable(L, COUNTER_TYPE);
+}
+
+static int counter_tostring(lua_State *L)
+{
+    lua_pushliteral(L, "get");
+    if (lua_rawget(L, 1) == LUA_TFUNCTION && lua_tocfunction(L, -1) == counter_get &&
+        lua_getupvalue(L, -1, 1))
+        lua_pushstring(L, pl_counter_titled(((const target *)lua_touserdata(L, -1))->counter).text);
+    else
+        lua_pushliteral(L, "counter");
+    return 1;
+}
+
+void pl_counter_define_type(lua_State *L)
+{
+    static const luaL_Reg metamethods[] = {{"__tostring", counter_tostring}, {NULL, NULL}};
+    pl_define_type(L, COUNTER_TYPE, NULL, metamethods);
+}

@@ -1,0 +1,57 @@
+/* A script's hold on an instance. It does not keep the instance alive, and needs no finalizer. */
+#ifndef PL_BINDINGS_HANDLE_H
+#define PL_BINDINGS_HANDLE_H
+
+#include "bindings/counterset.h"
+#include "runtime/values.h"
+
+#define PL_INSTANCE_TYPE "perf.Instance"
+
+typedef struct pl_handle {
+    const void *tag; /* &pl_handle_tag: tells a handle at a fraction of luaL_checkudata's cost */
+    pl_lua_set *set;
+    pl_record *record; /* good while `epoch` is the live set's */
+    uint64_t epoch;    /* 0 while a journal is recording, so that no write gets past it */
+    pl_record_ref reference;
+    uint32_t id;
+    bool deleted;
+    char name[];
+} pl_handle;
+
+extern const char pl_handle_tag;
+
+/* Pushes the handle for the string at `name`, and returns true, if it is at hand and its instance
+ * exists. Otherwise pushes nothing. */
+bool pl_handle_push_cached(lua_State *L, pl_lua_set *set, int name);
+
+/* Pushes a handle of the instance with the stored name at `name` and this id, or any for PL_NO_ID.
+ * If there is none it creates one or, without `create`, pushes nil and returns NULL. */
+pl_handle *pl_handle_push(lua_State *L, pl_lua_set *set, int name, uint32_t id, bool create);
+
+/* The instance, or NULL if it is gone. The pointer is good until Lua next allocates, since a
+ * finalizer may delete it. */
+pl_record *pl_handle_peek(pl_handle *handle);
+
+/* These raise if the instance was deleted. If it expired, the first returns NULL and the second
+ * creates it again. */
+pl_record *pl_handle_check_readable(lua_State *L, pl_handle *handle);
+pl_record *pl_handle_check_writable(lua_State *L, pl_handle *handle);
+
+/* Makes the changes, or raises. */
+void pl_handle_change(lua_State *L, pl_handle *handle, const pl_change *changes, size_t count);
+
+/* Deletes an instance, whose name is at `name`, and marks the handle that scripts have for it. */
+void pl_handle_delete_named(lua_State *L, pl_lua_set *set, int name, pl_record_ref reference);
+
+/* The fast path of set, increment and decrement. Returns false, having changed nothing, if the call
+ * needs the ordinary path, as it does with a negative `amount`. */
+static inline bool pl_handle_try(const pl_handle *handle, uint32_t slot, uint64_t limit,
+                                 pl_operation operation, lua_Integer amount)
+{
+    const pl_lua_set *set = handle->set;
+    return amount >= 0 && limit && handle->epoch == set->live->epoch &&
+           pl_values_try(handle->record, slot, limit, operation, (uint64_t)amount,
+                         set->ledger->stamp);
+}
+
+#endif

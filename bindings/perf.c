@@ -1,0 +1,31 @@
+#include "bindings/perf.h"
+
+#include <string.h>
+
+#include "bindings/module.h"
+
+static void set_arguments(lua_State *L)
+{
+    const pl_host_options *options = &pl_version_of(L)->host->options;
+    lua_newtable(L);
+    for (size_t i = 0; i < options->argument_count; i++) {
+        const char *pair = options->arguments[i];
+        size_t key_length = strcspn(pair, "=");
+        lua_pushlstring(L, pair, key_length);
+        lua_pushstring(L, pair + key_length + (pair[key_length] == '='));
+        lua_rawset(L, -3);
+    }
+    lua_setfield(L, -2, "args");
+}
+
+int pl_open_perf(lua_State *L)
+{
+    static void (*const parts[])(lua_State *) = {
+        set_arguments,      pl_perf_add_countersets, pl_perf_add_hooks,
+        pl_perf_add_timers, pl_perf_add_log,         pl_perf_add_files,
+    };
+    lua_newtable(L);
+    for (size_t i = 0; i < PL_COUNT(parts); i++)
+        parts[i](L);
+    return 1;
+}

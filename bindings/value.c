@@ -1,0 +1,119 @@
+#include "bindings/value.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "bindings/module.h"
+
+#define LARGEST_EXACT_FLOAT 0x1p53
+
+static const char *fault_of_float(lua_Number number)
+{
+    if (isnan(number))
+        return "is not a number";
+    if (number < 0)
+        return "is negative";
+    if (number > LARGEST_EXACT_FLOAT)
+        return "is a float past 2^53, and so not exact";
+    return number == floor(number) ? NULL : "is not a whole number";
+}
+
+static int read_float(lua_Number number, pl_change *change, pl_error *err)
+{
+    const char *fault = fault_of_float(number);
+    if (fault)
+        return pl_fail(err, -EINVAL, "%s: %.15g %s", pl_counter_titled(change->counter).text,
+                       isnan(number) ? fabs(number) : number, fault);
+    change->amount = (uint64_t)number;
+    return 0;
+}
+
+static int read_amount(lua_State *L, int index, pl_change *change, pl_error *err)
+{
+    if (lua_isinteger(L, index)) {
+        lua_Integer integer = lua_tointeger(L, index);
+        change->amount = (uint64_t)integer;
+        return integer >= 0 ? 0
+                            : pl_fail(err, -EINVAL, "%s: %lld is negative",
+                                      pl_counter_titled(change->counter).text, (long long)integer);
+    }
+    if (lua_type(L, index) == LUA_TNUMBER)
+        return read_float(lua_tonumber(L, index), change, err);
+    if (lua_type(L, index) != LUA_TSTRING)
+        return pl_fail(err, -EINVAL, "%s: expected a number, got %s",
+                       pl_counter_titled(change->counter).text, luaL_typename(L, index));
+    size_t length;
+    const char *digits = lua_tolstring(L, index, &length);
+    if (pl_text_parse_u64(digits, length, &change->amount))
+        return 0;
+    return pl_fail(err, -EINVAL, "%s: \"%.40s\" is not a string of decimal digits up to 2^64-1",
+                   pl_counter_titled(change->counter).text, digits);
+}
+
+int pl_value_read(lua_State *L, int index, pl_change *change, pl_error *err)
+{
+    bool sets = change->operation == PL_SET || change->operation == PL_SET_BOUND;
+    if (!sets && lua_isnoneornil(L, index)) {
+        change->amount = 1;
+        return 0;
+    }
+    if (!sets || change->counter->type->formula != PL_FORMULA_TEXT)
+        return read_amount(L, index, change, err);
+    if (lua_type(L, index) != LUA_TSTRING)
+        return pl_fail(err, -EINVAL, "%s holds text: expected a string, got %s",
+                       pl_counter_titled(change->counter).text, luaL_typename(L, index));
+    change->text = lua_tolstring(L, index, &change->text_length);
+    return 0;
+}
+
+static int read_observation(lua_State *L, int index, pl_change *change, pl_error *err)
+{
+    bool in_seconds = change->counter->type->formula == PL_FORMULA_AVERAGE_TIME;
+    if (!in_seconds && (lua_isinteger(L, index) || read_amount(L, index, change, NULL) == 0))
+        return read_amount(L, index, change, err);
+    int is_number;
+    lua_Number number = lua_tonumberx(L, index, &is_number);
+    if (!is_number || !(number >= 0))
+        return read_amount(L, index, change, err); /* says what is wrong with it */
+    return read_float(round(in_seconds ? number * (lua_Number)PL_TICKS_PER_SECOND : number), change,
+                      err);
+}
+
+void pl_value_check_observation(lua_State *L, int index, const pl_counter_set *set,
+                                const pl_counter *counter, pl_change changes[2])
+{
+    const pl_counter_type *type = counter->type;
+    const pl_counter *base = pl_counter_by_id(set, counter->base_id);
+    if (!base || base == counter || type->divisor != PL_DIVISOR_BASE ||
+        !pl_counter_type_needs_two_samples(type))
+        luaL_error(L, "%s is a %s, and observe is for averages", pl_counter_titled(counter).text,
+                   type->name);
+    changes[0] = (pl_change){.counter = counter, .operation = PL_ADD};
+    changes[1] = (pl_change){.counter = counter, .operation = PL_ADD};
+    pl_error err;
+    if (read_observation(L, index, &changes[0], &err) < 0 ||
+        pl_value_read(L, index + 1, &changes[1], &err) < 0)
+        pl_raise(L, &err);
+    changes[1].counter = base;
+}
+
+void pl_value_push(lua_State *L, const pl_view *view, const pl_record *record,
+                   const pl_counter *counter)
+{
+    pl_cell cell;
+    char digits[sizeof "18446744073709551615"];
+    if (!record ||
+        !pl_values_get(view, record, counter, pl_timers_now(view->ledger->timers), &cell)) {
+        lua_pushnil(L);
+    } else if (counter->type->formula == PL_FORMULA_TEXT) {
+        lua_pushstring(L, cell.text);
+    } else if (cell.number <= LUA_MAXINTEGER) {
+        lua_pushinteger(L, (lua_Integer)cell.number);
+    } else {
+        snprintf(digits, sizeof digits, "%" PRIu64, cell.number);
+        lua_pushstring(L, digits);
+    }
+}

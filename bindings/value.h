@@ -1,0 +1,21 @@
+/* Counter values as Lua values. */
+#ifndef PL_BINDINGS_VALUE_H
+#define PL_BINDINGS_VALUE_H
+
+#include <lua.h>
+
+#include "runtime/values.h"
+
+/* Fills in the change's amount, or its text, from the value at `index`, which must stay where it
+ * is. Returns -EINVAL, with a message that names the counter, for a value that is not allowed. */
+int pl_value_read(lua_State *L, int index, pl_change *change, pl_error *err);
+
+/* The two changes of inst:observe, from the observation at `index` and the count after it. */
+void pl_value_check_observation(lua_State *L, int index, const pl_counter_set *set,
+                                const pl_counter *counter, pl_change changes[2]);
+
+/* Pushes an integer; a string for text, and for a number too large for Lua's integers; or nil. */
+void pl_value_push(lua_State *L, const pl_view *view, const pl_record *record,
+                   const pl_counter *counter);
+
+#endif

@@ -1,0 +1,181 @@
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/list.h"
+#include "base/log.h"
+#include "base/utf.h"
+#include "cli/hosting.h"
+#include "monitor/monitor.h"
+
+typedef struct settings {
+    pl_host_options host;
+    pl_monitor_options monitor;
+    const char **arguments, **allowed_hosts;
+} settings;
+
+static _Atomic(pl_host *) signalled_host;
+
+static void on_signal(int number)
+{
+    int saved = errno;
+    pl_host *host = signalled_host;
+    if (host && number == SIGHUP)
+        pl_host_ask_reload(host);
+    else if (host && number != SIGPIPE)
+        pl_host_ask_stop(host);
+    errno = saved;
+}
+
+/* SIGPIPE is caught rather than ignored, since children would inherit the latter. */
+static void catch_signals(pl_host *host)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    signalled_host = host;
+    for (size_t i = 0; i < PL_COUNT(numbers); i++)
+        sigaction(numbers[i], &action, NULL);
+}
+
+static void give_up(void *unused)
+{
+    (void)unused;
+    pl_log(PL_LOG_ERROR, "stopping without waiting for the script that is stuck");
+    _exit(PL_EXIT_OK);
+}
+
+static int serve(pl_host *host, settings *chosen)
+{
+    if (chosen->monitor.listen)
+        return pl_command_fail("perflua run: this build has no HTTP server");
+    pl_log(PL_LOG_INFO, "%s is running as pid %d", pl_host_name(host), (int)getpid());
+    pl_host_run(host);
+    return PL_EXIT_OK;
+}
+
+static int host_files(settings *chosen)
+{
+    pl_host *host;
+    pl_error err;
+    if (pl_host_open(&chosen->host, &host, &err) < 0)
+        return pl_command_fail("perflua run: %s", err.message);
+    catch_signals(host);
+    pl_diagnostics diagnostics = {0};
+    int rc = pl_host_load(host, &diagnostics);
+    pl_diagnostics_print(&diagnostics, stderr);
+    pl_diagnostics_free(&diagnostics);
+    int status = rc < 0 ? PL_EXIT_FAILURE : serve(host, chosen);
+    pl_host_wind_down(host);
+    signalled_host = NULL;
+    pl_host_close(host);
+    return status;
+}
+
+static bool set_log_level(const char *name)
+{
+    for (int level = 0; pl_log_level_names[level]; level++) {
+        if (strcmp(pl_log_level_names[level], name) == 0) {
+            pl_log_set_level((pl_log_level)level);
+            return true;
+        }
+    }
+    return false;
+}
+
+static int read_option(int option, settings *chosen)
+{
+    switch (option) {
+    case 'n':
+        chosen->host.name = optarg;
+        return pl_utf8_printable(optarg, strlen(optarg)) && *optarg
+                   ? PL_EXIT_OK
+                   : pl_command_misuse("run", "--name needs printable text");
+    case 'l':
+        chosen->monitor.listen = optarg;
+        return PL_EXIT_OK;
+    case 'H':
+        chosen->allowed_hosts[chosen->monitor.allowed_host_count++] = optarg;
+        return PL_EXIT_OK;
+    case 'w':
+        chosen->host.watch_files = false;
+        return PL_EXIT_OK;
+    case 'g':
+        chosen->host.allow_group = optarg;
+        return PL_EXIT_OK;
+    case 'v':
+        return set_log_level(optarg)
+                   ? PL_EXIT_OK
+                   : pl_command_misuse("run", "--log-level is debug, info, warn or error, not '%s'",
+                                       optarg);
+    default:
+        return pl_hosting_read_option("run", option, &chosen->host, chosen->arguments);
+    }
+}
+
+static int read_arguments(int argc, char **argv, settings *chosen)
+{
+    static const struct option options[] = {
+        PL_HOSTING_OPTIONS,
+        {"name", required_argument, NULL, 'n'},
+        {"listen", required_argument, NULL, 'l'},
+        {"allow-host", required_argument, NULL, 'H'},
+        {"no-watch", no_argument, NULL, 'w'},
+        {"allow-group", required_argument, NULL, 'g'},
+        {"log-level", required_argument, NULL, 'v'},
+        {0},
+    };
+    for (int option; (option = pl_command_next_option(argc, argv, options)) != -1;) {
+        int status = read_option(option, chosen);
+        if (status != PL_EXIT_OK)
+            return status;
+    }
+    chosen->host.paths = (const char *const *)argv + optind;
+    chosen->host.path_count = (size_t)(argc - optind);
+    if (optind == argc)
+        return pl_command_misuse("run", "name the manifests and scripts to host, or their folder");
+    return PL_EXIT_OK;
+}
+
+static int run(int argc, char **argv)
+{
+    settings chosen = {.host = pl_hosting_defaults(PL_HOST_PUBLISH),
+                       .arguments = calloc((size_t)argc, sizeof(char *)),
+                       .allowed_hosts = calloc((size_t)argc, sizeof(char *))};
+    chosen.host.watch_files = true;
+    chosen.host.give_up = give_up;
+    chosen.monitor.allowed_hosts = chosen.allowed_hosts;
+    int status = chosen.arguments && chosen.allowed_hosts
+                     ? read_arguments(argc, argv, &chosen)
+                     : pl_command_fail("perflua run: out of memory");
+    if (status == PL_EXIT_OK)
+        status = host_files(&chosen);
+    free(chosen.arguments);
+    free(chosen.allowed_hosts);
+    return status;
+}
+
+const pl_command pl_command_run = {
+    .name = "run",
+    .summary = "host manifests and Lua scripts, and publish their counters",
+    .help = "Usage: perflua run [OPTION...] FILE...\n"
+            "\n"
+            "Hosts manifests and scripts (*.lua), or folders of both, until SIGINT or SIGTERM.\n"
+            "Saving one of them reloads it, as does SIGHUP or 'perflua reload'.\n"
+            "\n"
+            "Options:\n"
+            "  --name NAME          what consumers call this host (default: the first manifest's\n"
+            "                       base name)\n" PL_HOSTING_HELP
+            "  --listen HOST:PORT   also serve this host's monitor, /metrics and /api/ there\n"
+            "  --allow-host NAME    accept this Host header too, as a reverse proxy needs\n"
+            "  --allow-group GROUP  let this group's members read the counters\n"
+            "  --no-watch           reload only when asked\n"
+            "  --log-level LEVEL    debug, info (the default), warn or error\n"
+            "\n"
+            "Example:\n"
+            "  perflua run manifests/system.man scripts/system.lua\n",
+    .run = run,
+};

@@ -1,0 +1,13 @@
+#ifndef PL_RUNTIME_INSPECT_H
+#define PL_RUNTIME_INSPECT_H
+
+#include <lua.h>
+
+#include "base/buffer.h"
+
+/* Appends the value at `index` for a person to read: a string as it is, and a table as a
+ * constructor with sorted keys. Cycles, great depth and output past 1 MiB are cut short. May raise,
+ * so *out needs an owner other than the caller's frame. */
+void pl_inspect(lua_State *L, int index, pl_buffer *out);
+
+#endif

@@ -1,0 +1,221 @@
+/* The data goes through a buffer, so that each Lua state is worked on alone, under its own pcall.
+ * Tables are numbered as they are met, and written in that order: pairs, then an END. */
+#include "runtime/state.h"
+
+#include <errno.h>
+#include <lauxlib.h>
+#include <string.h>
+
+typedef enum tag {
+    END,
+    FALSE_VALUE,
+    TRUE_VALUE,
+    INTEGER,
+    FLOAT,
+    STRING,
+    TABLE,
+} tag;
+
+/* Stack slots while packing. The last three are by number. */
+enum {
+    NUMBERS = 1, /* of the tables */
+    TABLES,
+    PARENTS,
+    KEYS,
+};
+
+enum {
+    SHOWN_KEYS = 8
+};
+
+static void push_key_name(lua_State *L, int key)
+{
+    if (lua_type(L, key) == LUA_TSTRING)
+        lua_pushfstring(L, ".%s", lua_tostring(L, key));
+    else if (lua_isinteger(L, key))
+        lua_pushfstring(L, "[%I]", lua_tointeger(L, key));
+    else
+        lua_pushfstring(L, "[a %s]", luaL_typename(L, key));
+}
+
+/* Warns about table number `table`, or with a `key` other than 0, about that field of it. */
+static void warn(lua_State *L, lua_Integer table, int key, const char *problem, const char *kind)
+{
+    int top = lua_gettop(L);
+    if (key)
+        push_key_name(L, key);
+    else
+        lua_pushliteral(L, "");
+    for (int shown = 0; table > 1 && shown < SHOWN_KEYS; shown++) {
+        lua_rawgeti(L, KEYS, table);
+        push_key_name(L, lua_gettop(L));
+        lua_pushvalue(L, top + 1);
+        lua_concat(L, 2);
+        lua_replace(L, top + 1);
+        lua_rawgeti(L, PARENTS, table);
+        table = lua_tointeger(L, -1);
+        lua_settop(L, top + 1);
+    }
+    pl_script_log(pl_version_of(L)->script, PL_LOG_WARN,
+                  "perf.state%s%s %s %s, which a reload drops", table > 1 ? ".." : "",
+                  lua_tostring(L, -1), problem, kind);
+    lua_settop(L, top);
+}
+
+static bool is_plain(lua_State *L, int index)
+{
+    int type = lua_type(L, index);
+    return type == LUA_TBOOLEAN || type == LUA_TNUMBER || type == LUA_TSTRING || type == LUA_TTABLE;
+}
+
+static lua_Integer number_table(lua_State *L, int index, lua_Integer parent, int key)
+{
+    lua_pushvalue(L, index);
+    lua_rawget(L, NUMBERS);
+    lua_Integer number = lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    if (number)
+        return number;
+    number = (lua_Integer)lua_rawlen(L, TABLES) + 1;
+    lua_pushvalue(L, index);
+    lua_pushinteger(L, number);
+    lua_rawset(L, NUMBERS);
+    lua_pushvalue(L, index);
+    lua_rawseti(L, TABLES, number);
+    lua_pushinteger(L, parent);
+    lua_rawseti(L, PARENTS, number);
+    lua_pushvalue(L, key);
+    lua_rawseti(L, KEYS, number);
+    return number;
+}
+
+static void put(pl_buffer *out, tag kind, const void *bytes, size_t size)
+{
+    pl_buffer_append_char(out, (char)kind);
+    pl_buffer_append(out, bytes, size);
+}
+
+static void pack_value(lua_State *L, int index, lua_Integer parent, int key, pl_buffer *out)
+{
+    if (lua_isboolean(L, index)) {
+        put(out, lua_toboolean(L, index) ? TRUE_VALUE : FALSE_VALUE, NULL, 0);
+    } else if (lua_isinteger(L, index)) {
+        put(out, INTEGER, &(lua_Integer){lua_tointeger(L, index)}, sizeof(lua_Integer));
+    } else if (lua_type(L, index) == LUA_TNUMBER) {
+        put(out, FLOAT, &(lua_Number){lua_tonumber(L, index)}, sizeof(lua_Number));
+    } else if (lua_istable(L, index)) {
+        put(out, TABLE, &(lua_Integer){number_table(L, index, parent, key)}, sizeof(lua_Integer));
+    } else {
+        size_t length;
+        const char *text = lua_tolstring(L, index, &length);
+        put(out, STRING, &length, sizeof length);
+        pl_buffer_append(out, text, length);
+    }
+}
+
+static void pack_table(lua_State *L, lua_Integer number, pl_buffer *out)
+{
+    int table = lua_gettop(L);
+    int key = table + 1;
+    int value = table + 2;
+    if (lua_getmetatable(L, table))
+        warn(L, number, 0, "has a", "metatable");
+    lua_settop(L, table);
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+        if (!is_plain(L, key)) {
+            warn(L, number, 0, "has a key that is a", luaL_typename(L, key));
+        } else if (!is_plain(L, value)) {
+            warn(L, number, key, "is a", luaL_typename(L, value));
+        } else {
+            pack_value(L, key, number, key, out);
+            pack_value(L, value, number, key, out);
+        }
+    }
+    put(out, END, NULL, 0);
+}
+
+static void pack(lua_State *L, void *context)
+{
+    for (int slot = NUMBERS; slot <= KEYS; slot++)
+        lua_newtable(L);
+    pl_version_push_module(L);
+    lua_pushliteral(L, "state");
+    if (lua_rawget(L, -2) == LUA_TTABLE)
+        number_table(L, lua_gettop(L), 0, lua_gettop(L));
+    else if (!lua_isnil(L, -1))
+        warn(L, 1, 0, "is no table but a", luaL_typename(L, -1));
+    for (lua_Integer number = 1; lua_rawgeti(L, TABLES, number) == LUA_TTABLE; number++) {
+        pack_table(L, number, context);
+        lua_pop(L, 1);
+    }
+}
+
+static void take(const char **at, void *out, size_t size)
+{
+    memcpy(out, *at, size);
+    *at += size;
+}
+
+/* The tables made so far are at stack index 1, by number. */
+static void push_table(lua_State *L, lua_Integer number)
+{
+    if (lua_rawgeti(L, 1, number) == LUA_TTABLE)
+        return;
+    lua_pop(L, 1);
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, 1, number);
+}
+
+static void unpack_value(lua_State *L, const char **at)
+{
+    tag kind = (unsigned char)*(*at)++;
+    if (kind == STRING) {
+        size_t length;
+        take(at, &length, sizeof length);
+        lua_pushlstring(L, *at, length);
+        *at += length;
+    } else if (kind == FLOAT) {
+        lua_Number number;
+        take(at, &number, sizeof number);
+        lua_pushnumber(L, number);
+    } else if (kind == INTEGER || kind == TABLE) {
+        lua_Integer integer;
+        take(at, &integer, sizeof integer);
+        (kind == TABLE ? push_table : lua_pushinteger)(L, integer);
+    } else {
+        lua_pushboolean(L, kind == TRUE_VALUE);
+    }
+}
+
+static void unpack(lua_State *L, void *context)
+{
+    pl_buffer *packed = context;
+    const char *at = pl_buffer_text(packed);
+    const char *end = at + packed->length;
+    lua_newtable(L);
+    for (lua_Integer number = 1; at < end; number++, at++) {
+        push_table(L, number);
+        while (*at != END) {
+            unpack_value(L, &at);
+            unpack_value(L, &at);
+            lua_rawset(L, -3);
+        }
+        lua_pop(L, 1);
+    }
+    pl_version_push_module(L);
+    push_table(L, 1);
+    lua_setfield(L, -2, "state");
+}
+
+int pl_state_copy(pl_version *from, pl_version *to, pl_error *err)
+{
+    pl_buffer packed = {0};
+    int rc = pl_version_call(from, pack, &packed, err);
+    if (rc == 0 && packed.failed)
+        rc = pl_fail(err, -ENOMEM, "out of memory");
+    if (rc == 0)
+        rc = pl_version_call(to, unpack, &packed, err);
+    pl_buffer_free(&packed);
+    return rc < 0 ? pl_fail(err, rc, "%s: cannot copy perf.state: %s", to->path, err->message) : 0;
+}

@@ -1,0 +1,131 @@
+#include "runtime/ticker.h"
+
+#include <lauxlib.h>
+
+#include "runtime/task.h"
+#include "runtime/trouble.h"
+
+struct pl_ticker {
+    pl_list link;
+    pl_version *version;
+    pl_handler handler;
+    int reference;
+    pl_timer timer;
+    uint64_t interval;
+    bool repeats;
+    bool ticking; /* its handler is running or waiting */
+};
+
+typedef struct rhythm {
+    uint64_t interval, due;
+    bool repeats, taken;
+} rhythm;
+
+static void release_if_over(lua_State *L, pl_ticker *ticker)
+{
+    if (ticker->ticking || pl_timer_is_running(&ticker->timer) || pl_list_empty(&ticker->link))
+        return;
+    pl_list_remove(&ticker->link);
+    pl_handler_release(L, &ticker->handler);
+    luaL_unref(L, LUA_REGISTRYINDEX, ticker->reference);
+}
+
+static int push_handler(lua_State *L, void *context)
+{
+    pl_handler_push(L, &((pl_ticker *)context)->handler);
+    return 0;
+}
+
+/* The next whole interval after now: ticks that were missed are not made up. */
+static void schedule_next(pl_ticker *ticker)
+{
+    pl_timers *timers = &ticker->version->host->timers;
+    uint64_t now = pl_timers_now(timers);
+    uint64_t due = ticker->timer.due;
+    if (due <= now)
+        due += ((now - due) / ticker->interval + 1) * ticker->interval;
+    pl_timer_start(timers, &ticker->timer, due);
+}
+
+static void tick_done(void *context, pl_task_end end, const char *message)
+{
+    (void)end;
+    (void)message;
+    pl_ticker *ticker = context;
+    ticker->ticking = false;
+    release_if_over(ticker->version->L, ticker);
+}
+
+static void tick(pl_timer *timer)
+{
+    pl_ticker *ticker = PL_CONTAINER(timer, pl_ticker, timer);
+    uint64_t resting_until = pl_trouble_resting_until(ticker->version, ticker->handler.place.text);
+    if (resting_until) {
+        pl_timer_start(&ticker->version->host->timers, timer, resting_until);
+        return;
+    }
+    if (ticker->repeats)
+        schedule_next(ticker);
+    if (ticker->ticking)
+        return;
+    ticker->ticking = true;
+    pl_task_run(ticker->version, &(pl_task_plan){.place = ticker->handler.place.text,
+                                                 .is_handler = true,
+                                                 .push = push_handler,
+                                                 .done = tick_done,
+                                                 .context = ticker});
+}
+
+/* A one-off timer is known to stand for an old one only when the top level starts it. */
+static uint64_t first_due(pl_version *version, uint64_t interval, bool repeats)
+{
+    uint64_t now = pl_timers_now(&version->host->timers);
+    bool loading = version->phase == PL_PHASE_LOADING;
+    rhythm *rhythms = (rhythm *)(void *)version->inherited_ticks.data;
+    size_t count = loading || repeats ? version->inherited_ticks.length / sizeof *rhythms : 0;
+    for (size_t i = 0; i < count; i++) {
+        rhythm *old = &rhythms[i];
+        if (old->taken || old->interval != interval || old->repeats != repeats ||
+            old->due > now + interval || (!loading && old->due + interval < now))
+            continue;
+        old->taken = true;
+        return old->due;
+    }
+    return now + interval;
+}
+
+pl_ticker *pl_ticker_push(lua_State *L, int index, uint64_t interval, bool repeats)
+{
+    pl_version *version = pl_version_check_open(L);
+    pl_ticker *ticker = lua_newuserdatauv(L, sizeof *ticker, 0);
+    *ticker = (pl_ticker){
+        .version = version, .timer.fire = tick, .interval = interval, .repeats = repeats};
+    pl_handler_init(L, index, &ticker->handler);
+    lua_pushvalue(L, -1);
+    ticker->reference = luaL_ref(L, LUA_REGISTRYINDEX);
+    pl_list_append(&version->tickers, &ticker->link);
+    pl_timer_start(&version->host->timers, &ticker->timer, first_due(version, interval, repeats));
+    return ticker;
+}
+
+void pl_ticker_cancel(lua_State *L, pl_ticker *ticker)
+{
+    pl_timer_stop(&ticker->version->host->timers, &ticker->timer);
+    release_if_over(L, ticker);
+}
+
+void pl_tickers_inherit(pl_version *version, const pl_version *previous)
+{
+    pl_list_each (node, &previous->tickers) {
+        const pl_ticker *old = PL_CONTAINER(node, pl_ticker, link);
+        rhythm kept = {old->interval, old->timer.due, old->repeats, false};
+        if (old->interval && pl_timer_is_running(&old->timer))
+            pl_buffer_append(&version->inherited_ticks, &kept, sizeof kept);
+    }
+}
+
+void pl_tickers_stop(pl_version *version)
+{
+    for (pl_list *node; (node = pl_list_pop(&version->tickers));)
+        pl_timer_stop(&version->host->timers, &PL_CONTAINER(node, pl_ticker, link)->timer);
+}
