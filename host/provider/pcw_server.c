@@ -140,8 +140,8 @@ static void answer_filters(service *self, const open_job *open)
                             pl_pcw_write_rows, reading.rows};
         if (reading.outcome == PL_OUTCOME_OK || answer.stale)
             pl_job_answer(open->job, i, &answer);
-        else if (reading.outcome != PL_OUTCOME_GONE)
-            pl_job_refuse(open->job, i, reading.outcome == PL_OUTCOME_BUSY ? EBUSY : ENOMEM);
+        else
+            pl_job_settle(open->job, i, (pl_result){reading.outcome, 0});
     }
 }
 
