@@ -1,4 +1,11 @@
-option(PERFLUA_KERNEL_MODULE "Build the Linux module, and install its sources for DKMS" OFF)
+# The module's sources are always installed, for DKMS. Building it here is for working on it.
+set(stage ${CMAKE_CURRENT_LIST_DIR}/stage.sh)
+install(CODE "
+  set(tree \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/src/perflua-${PROJECT_VERSION}\")
+  message(STATUS \"Installing: \${tree}\")
+  execute_process(COMMAND \"${stage}\" \"\${tree}\" COMMAND_ERROR_IS_FATAL ANY)")
+
+option(PERFLUA_KERNEL_MODULE "Build the Linux module, as kernel/perflua.ko" OFF)
 if(NOT PERFLUA_KERNEL_MODULE)
   return()
 endif()
@@ -11,14 +18,8 @@ if(NOT EXISTS ${PERFLUA_KERNEL_HEADERS}/Makefile)
 endif()
 find_program(GNU_MAKE NAMES gmake make REQUIRED)
 
-set(stage ${CMAKE_CURRENT_LIST_DIR}/stage.sh)
 add_custom_target(kernel_module ALL
   COMMAND ${stage} ${PROJECT_BINARY_DIR}/kernel
   COMMAND ${GNU_MAKE} -s -C ${PERFLUA_KERNEL_HEADERS} M=${PROJECT_BINARY_DIR}/kernel modules
   COMMENT "Building kernel/perflua.ko"
   VERBATIM)
-
-install(CODE "
-  set(tree \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/src/perflua-${PROJECT_VERSION}\")
-  message(STATUS \"Installing: \${tree}\")
-  execute_process(COMMAND \"${stage}\" \"\${tree}\" COMMAND_ERROR_IS_FATAL ANY)")
