@@ -1,0 +1,217 @@
+#include <dirent.h>
+#include <errno.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/text.h"
+#include "base/utf.h"
+#include "cli/command.h"
+#include "manifest/manifest.h"
+#include "monitor/metric.h"
+
+typedef struct report {
+    pl_buffer manifests; /* of pl_manifest: those that loaded */
+    pl_buffer sets;      /* of const pl_counter_set *: all of theirs */
+    pl_diagnostics diagnostics;
+} report;
+
+static size_t manifest_count(const report *found)
+{
+    return found->manifests.length / sizeof(pl_manifest);
+}
+
+static pl_manifest *manifest_at(const report *found, size_t index)
+{
+    return (pl_manifest *)(void *)found->manifests.data + index;
+}
+
+static void check_manifest(report *found, const char *path)
+{
+    pl_manifest manifest;
+    if (pl_manifest_load(path, &manifest, &found->diagnostics) < 0)
+        return;
+    pl_buffer_append(&found->manifests, &manifest, sizeof manifest);
+    if (found->manifests.failed)
+        pl_manifest_free(&manifest);
+    for (size_t i = 0; i < manifest.provider_count; i++) {
+        pl_schema_each_set (set, manifest.providers[i])
+            pl_buffer_append(&found->sets, &set, sizeof set);
+    }
+}
+
+static int is_manifest(const struct dirent *entry)
+{
+    const char *name = entry->d_name;
+    return *name != '.' && (pl_text_ends_with(name, ".man") || pl_text_ends_with(name, ".xml"));
+}
+
+static void check_path(report *found, const char *path)
+{
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_manifest, alphasort);
+    if (count < 0) {
+        check_manifest(found, path);
+        return;
+    }
+    if (!count)
+        pl_diagnostics_add(&found->diagnostics, PL_ERROR, path, 0, "the folder has no manifest");
+    for (int i = 0; i < count; i++) {
+        pl_buffer file = {0};
+        pl_buffer_printf(&file, "%s/%s", path, entries[i]->d_name);
+        check_manifest(found, pl_buffer_text(&file));
+        pl_buffer_free(&file);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+static void warn_of_collision(const pl_counter_set *set, const pl_counter *counter,
+                              const char *message, void *diagnostics)
+{
+    pl_diagnostics_add(diagnostics, PL_WARNING, set->provider->file, counter->line, "%s", message);
+}
+
+static void check_metrics(report *found)
+{
+    const pl_counter_set *const *sets = (const void *)found->sets.data;
+    size_t count = found->sets.length / sizeof *sets;
+    if (found->manifests.failed || found->sets.failed ||
+        pl_metrics_check(sets, count, warn_of_collision, &found->diagnostics) < 0)
+        pl_diagnostics_add(&found->diagnostics, PL_ERROR, "perflua", 0, "not enough memory");
+}
+
+static json_t *set_json(const pl_counter_set *set)
+{
+    json_t *counters = json_array();
+    for (uint32_t i = 0; i < set->counter_count; i++) {
+        const pl_counter *counter = &set->counters[i];
+        json_array_append_new(counters,
+                              json_pack("{sI ss ss}", "id", (json_int_t)counter->id, "name",
+                                        counter->name.text, "type", counter->type->name));
+    }
+    return json_pack("{ss ss ss so}", "name", set->name.text, "guid",
+                     pl_guid_format(&set->guid).text, "instances",
+                     pl_instancing_name(set->instancing), "counters", counters);
+}
+
+static json_t *provider_json(const pl_schema *schema)
+{
+    json_t *sets = json_array();
+    pl_schema_each_set (set, schema)
+        json_array_append_new(sets, set_json(set));
+    return json_pack("{ss ss so}", "name", schema->name, "guid", pl_guid_format(&schema->guid).text,
+                     "counter_sets", sets);
+}
+
+static json_t *diagnostic_json(const pl_diagnostic *item)
+{
+    pl_buffer file = {0}; /* a path need not be UTF-8, as JSON must */
+    pl_utf8_append_valid(&file, item->file, strlen(item->file));
+    json_t *json = json_pack("{ss ss si ss}", "severity", pl_severity_name(item->severity), "file",
+                             pl_buffer_text(&file), "line", item->line, "message", item->message);
+    pl_buffer_free(&file);
+    return json;
+}
+
+static bool print_json(const report *found)
+{
+    json_t *providers = json_array();
+    for (size_t i = 0; i < manifest_count(found); i++) {
+        const pl_manifest *manifest = manifest_at(found, i);
+        for (size_t j = 0; j < manifest->provider_count; j++)
+            json_array_append_new(providers, provider_json(manifest->providers[j]));
+    }
+    json_t *diagnostics = json_array();
+    for (size_t i = 0; i < found->diagnostics.count; i++)
+        json_array_append_new(diagnostics, diagnostic_json(&found->diagnostics.items[i]));
+    json_t *all = json_pack("{so so}", "providers", providers, "diagnostics", diagnostics);
+    bool printed = all && json_dumpf(all, stdout, JSON_INDENT(2)) == 0 && putchar('\n') != EOF;
+    json_decref(all);
+    return printed;
+}
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_text(const report *found)
+{
+    const pl_diagnostics *list = &found->diagnostics;
+    size_t warnings = list->count - list->error_count;
+    pl_diagnostics_print(list, stderr);
+    if (list->error_count) {
+        fprintf(stderr, "Failed: %zu error%s, %zu warning%s.\n", list->error_count,
+                plural(list->error_count), warnings, plural(warnings));
+        return;
+    }
+    const pl_counter_set *const *sets = (const void *)found->sets.data;
+    size_t set_count = found->sets.length / sizeof *sets;
+    size_t counters = 0;
+    for (size_t i = 0; i < set_count; i++)
+        counters += sets[i]->counter_count;
+    printf("OK: %zu counter%s in %zu set%s", counters, plural(counters), set_count,
+           plural(set_count));
+    if (warnings)
+        printf(", %zu warning%s", warnings, plural(warnings));
+    puts(".");
+}
+
+static void free_report(report *found)
+{
+    for (size_t i = 0; i < manifest_count(found); i++)
+        pl_manifest_free(manifest_at(found, i));
+    pl_buffer_free(&found->manifests);
+    pl_buffer_free(&found->sets);
+    pl_diagnostics_free(&found->diagnostics);
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"strict", no_argument, NULL, 's'},
+        {0},
+    };
+    bool json = false;
+    bool strict = false;
+    for (int option; (option = pl_command_next_option(argc, argv, options)) != -1;) {
+        if (option == '?')
+            return PL_EXIT_USAGE;
+        json |= option == 'j';
+        strict |= option == 's';
+    }
+    if (optind == argc)
+        return pl_command_misuse("check", "no file given");
+
+    report found = {0};
+    for (int i = optind; i < argc; i++)
+        check_path(&found, argv[i]);
+    check_metrics(&found);
+    for (size_t i = 0; strict && i < found.diagnostics.count; i++)
+        pl_diagnostics_promote(&found.diagnostics, &found.diagnostics.items[i]);
+
+    int status = found.diagnostics.error_count ? PL_EXIT_FAILURE : PL_EXIT_OK;
+    if (!json)
+        print_text(&found);
+    else if (!print_json(&found))
+        status = pl_command_fail("perflua check: cannot write the report");
+    free_report(&found);
+    return status;
+}
+
+const pl_command pl_command_check = {
+    .name = "check",
+    .summary = "report every problem in manifests and scripts",
+    .help = "Usage: perflua check [OPTION...] FILE...\n"
+            "\n"
+            "Validates manifests. A FILE may be a folder, for all its *.man and *.xml.\n"
+            "Each problem is printed as file:line. Whatever departs from the schema but has one\n"
+            "clear meaning is a warning; only errors make the exit status 1.\n"
+            "\n"
+            "  --strict  treat warnings as errors\n"
+            "  --json    print the providers, sets, counters and problems as JSON\n",
+    .run = run,
+};
