@@ -108,7 +108,7 @@ static void check_captions(pl_loader *loader, const pl_element *element, const p
                            pl_counter *counter)
 {
     const char *name = counter->name.english;
-    if (is_meant_for_display(counter) && !*name)
+    if (is_meant_for_display(counter) && !*pl_element_value(element, "name"))
         pl_loader_warn(loader, element->line,
                        "<counter> has no name, so it is hidden; name it, or mark it noDisplay");
     else if (is_meant_for_display(counter) && !pl_element_attribute(element, "description"))

@@ -5,10 +5,12 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/list.h"
 #include "base/utf.h"
 #include "manifest/loader.h"
 
 #define UTF8_MARK "\xEF\xBB\xBF"
+#define NO_BREAK_SPACE "\xC2\xA0"
 #define EBCDIC_DECLARATION "\x4C\x6F\xA7\x94"
 
 enum {
@@ -209,6 +211,43 @@ static void blank_declaration(pl_loader *loader, pl_buffer *text)
         *at = *at == '\n' ? '\n' : ' ';
 }
 
+/* Past the comment, CDATA section or instruction that starts here; `at` if none does. */
+static char *skip_unparsed(char *at)
+{
+    static const char *const brackets[][2] = {{"<!--", "-->"}, {"<![CDATA[", "]]>"}, {"<?", "?>"}};
+    for (size_t i = 0; i < PL_COUNT(brackets); i++) {
+        if (strncmp(at, brackets[i][0], strlen(brackets[i][0])) == 0) {
+            char *end = strstr(at + strlen(brackets[i][0]), brackets[i][1]);
+            return end ? end + strlen(brackets[i][1]) : at + strlen(at);
+        }
+    }
+    return at;
+}
+
+/* XML pasted from a web page is indented with no-break spaces. Those in values are kept. */
+static void replace_no_break_spaces(pl_loader *loader, char *text)
+{
+    const char *first = NULL;
+    bool in_tag = false;
+    for (char *at = text; (at = strpbrk(at, "<>\"'\xC2"));) {
+        char *closing = in_tag && (*at == '"' || *at == '\'') ? strchr(at + 1, *at) : NULL;
+        char *next = closing ? closing + 1 : skip_unparsed(at);
+        if (next != at) {
+            at = next;
+            continue;
+        }
+        if (strncmp(at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0) {
+            memset(at, ' ', strlen(NO_BREAK_SPACE));
+            first = first || !in_tag ? first : at;
+        }
+        in_tag = *at == '<' || (in_tag && *at != '>');
+        at++;
+    }
+    if (first)
+        pl_loader_warn(loader, line_at(text, (size_t)(first - text)),
+                       "a tag has a no-break space (U+00A0) where XML needs a plain one");
+}
+
 bool pl_loader_decode(pl_loader *loader, const char *bytes, size_t length, pl_buffer *text)
 {
     const char *wide = wide_encoding(bytes, length);
@@ -225,6 +264,8 @@ bool pl_loader_decode(pl_loader *loader, const char *bytes, size_t length, pl_bu
 
     tidy(text);
     blank_declaration(loader, text);
+    if (strstr(pl_buffer_text(text), NO_BREAK_SPACE))
+        replace_no_break_spaces(loader, text->data);
     if (strspn(pl_buffer_text(text), PL_XML_SPACE) < text->length)
         return true;
     pl_loader_error(loader, 1, "the file is empty");

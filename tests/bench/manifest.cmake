@@ -1,0 +1,2 @@
+add_executable(manifest_bench EXCLUDE_FROM_ALL bench/manifest_bench.c)
+target_link_libraries(manifest_bench PRIVATE pl_internal)

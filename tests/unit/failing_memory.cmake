@@ -1,0 +1,3 @@
+foreach(test base_test schema_codec_test)
+  target_link_options(${test} PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+endforeach()
