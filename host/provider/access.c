@@ -38,9 +38,10 @@ int pl_access_init(pl_access *access, const char *group, pl_error *err)
 {
     if (!group)
         group = secure_getenv("PERFLUA_ALLOW_GROUP");
-    *access = (pl_access){.has_group = group && *group};
-    if (!access->has_group)
+    *access = (pl_access){0};
+    if (!group || !*group)
         return 0;
+    access->has_group = true;
     uint64_t number;
     if (pl_text_parse_u64(group, strlen(group), &number) && number < UINT32_MAX) {
         access->group = (uint32_t)number;

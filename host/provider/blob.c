@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+enum {
+    SPARE_ROOM = 4096
+};
+
 pl_blob *pl_blob_new(void)
 {
     pl_blob *blob = calloc(1, sizeof *blob);
@@ -33,8 +37,9 @@ bool pl_blob_is_shared(const pl_blob *blob)
 void pl_blob_trim(pl_blob *blob)
 {
     pl_buffer *bytes = &blob->bytes;
-    char *data =
-        bytes->capacity / 4 > bytes->length ? realloc(bytes->data, bytes->length + 1) : NULL;
+    char *data = bytes->capacity - bytes->length > bytes->length / 8 + SPARE_ROOM
+                     ? realloc(bytes->data, bytes->length + 1)
+                     : NULL;
     if (data) {
         bytes->data = data;
         bytes->capacity = bytes->length + 1;

@@ -21,7 +21,7 @@ void pl_blob_release(pl_blob *blob);
 
 bool pl_blob_is_shared(const pl_blob *blob);
 
-/* Gives back the room left over from larger contents. */
+/* Gives back unused room, so that its length is a fair measure of what it costs. */
 void pl_blob_trim(pl_blob *blob);
 
 #endif

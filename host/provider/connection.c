@@ -109,8 +109,8 @@ static void queue_catalog_if_changed(pl_connection *connection)
 /* Makes room for `frame`, the catalog and `block_count` blocks, or closes the connection. */
 static bool begin_output(pl_connection *connection, const pl_blob *frame, size_t block_count)
 {
-    if (frame && !frame->bytes.failed)
-        connection->output = calloc(block_count + 2, sizeof(pl_blob *));
+    bool encoded = frame && !frame->bytes.failed;
+    connection->output = encoded ? calloc(block_count + 2, sizeof(pl_blob *)) : NULL;
     if (!connection->output) {
         pl_connection_close(connection);
         return false;

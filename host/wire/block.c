@@ -75,14 +75,16 @@ static void choose_columns(pl_block_writer *writer, const pl_counter_set *set,
         writer->failure = -ENOMEM;
         return;
     }
+    uint32_t count = 0;
     for (uint32_t i = 0; i < wanted; i++) {
         const pl_counter *counter =
             filter->all_counters ? set->by_id[i] : pl_counter_by_id(set, filter->counter_ids[i]);
         if (!counter)
             continue;
-        writer->columns[writer->column_count++] = counter;
+        writer->columns[count++] = counter;
         writer->has_valueless_columns |= !pl_counter_type_size(counter->type);
     }
+    writer->column_count = count;
 }
 
 void pl_block_begin(pl_block_writer *writer, pl_buffer *out, const pl_counter_set *set,
