@@ -67,6 +67,16 @@ int pl_query_each_reading(pl_query *query, pl_reading_visitor *visit, void *cont
  * path by path, set by set, in the manifest's order. Returns 0 or -ENOMEM. */
 int pl_query_pin(pl_query *query);
 
+/* A counter as it was when it was pinned. */
+typedef struct pl_pin {
+    const pl_counter_set *set;
+    const pl_counter *counter;
+    const char *instance; /* the path's pattern: "*" if it has none, "" in a single-instance set */
+} pl_pin;
+
+/* The pins in order, valid until the query is closed. */
+const pl_pin *pl_query_pins(const pl_query *query, size_t *count);
+
 /* Appends \Set(instance)\Counter, without the parentheses if `instance` is "". */
 void pl_path_append(pl_buffer *out, const pl_counter_set *set, const char *instance,
                     const pl_counter *counter);

@@ -18,6 +18,8 @@ typedef struct pl_installed {
 typedef struct pl_repository {
     const pl_installed *entries; /* the user's own, which win, and then the machine's */
     size_t count;
+    const pl_counter_set *const *sets; /* of every usable entry, in the same order */
+    size_t set_count;
 } pl_repository;
 
 /* Loads the repository into *repository, or replaces the one there (which may be NULL) if the files
@@ -34,7 +36,7 @@ const pl_counter_set *pl_repository_set_by_guid(const pl_repository *repository,
 const pl_counter_set *pl_repository_set_by_name(const pl_repository *repository, const char *name);
 
 /* Installs or updates a provider in this user's folder, atomically. Returns -EEXIST if one of its
- * sets is installed there under another provider. */
+ * sets is installed under another provider. */
 int pl_repository_install(const pl_schema *schema, bool *updated, pl_error *err);
 
 /* Removes a provider from this user's folder, damaged or not. Returns -ENOENT if it is not there.

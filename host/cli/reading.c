@@ -1,0 +1,99 @@
+#include "cli/reading.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/utf.h"
+#include "cli/command.h"
+
+/* Messages quote names that providers chose, which must not drive the terminal. */
+static void print_message(const pl_session *session, const char *kind, const char *message)
+{
+    pl_buffer text = {0};
+    pl_utf8_append_printable(&text, message, strlen(message));
+    fprintf(stderr, "perflua %s: %s%s\n", session->command, kind,
+            text.failed ? "out of memory" : pl_buffer_text(&text));
+    pl_buffer_free(&text);
+}
+
+int pl_session_fail(const pl_session *session, const char *message)
+{
+    print_message(session, "", message);
+    return PL_EXIT_FAILURE;
+}
+
+int pl_session_open(pl_session *session, const char *const *paths, size_t count)
+{
+    pl_error err;
+    session->path_count = count;
+    int rc = pl_consumer_open(NULL, &session->consumer, &err);
+    if (rc == 0)
+        rc = pl_query_open(session->consumer, paths, count, &session->query, &err);
+    return rc < 0 ? pl_session_fail(session, err.message) : PL_EXIT_OK;
+}
+
+void pl_session_close(pl_session *session)
+{
+    pl_query_close(session->query);
+    pl_consumer_close(session->consumer);
+    pl_buffer_free(&session->reported);
+    pl_buffer_free(&session->reporting);
+}
+
+int pl_session_check(pl_session *session)
+{
+    int status = PL_EXIT_OK;
+    for (size_t i = 0; i < session->path_count; i++) {
+        pl_error err;
+        if (pl_query_check(session->query, i, &err) < 0)
+            status = pl_session_fail(session, err.message);
+    }
+    if (status == PL_EXIT_OK)
+        pl_session_warn(session, pl_query_snapshot(session->query));
+    return status;
+}
+
+static void warn_if_new(const char *message, void *context)
+{
+    pl_session *session = context;
+    size_t size = strlen(message) + 1;
+    pl_buffer_append(&session->reporting, message, size);
+    const pl_buffer *reported = &session->reported;
+    if (!reported->length || !memmem(reported->data, reported->length, message, size))
+        print_message(session, "warning: ", message);
+}
+
+void pl_session_warn(pl_session *session, const pl_snapshot *snapshot)
+{
+    pl_snapshot_each_problem(snapshot, warn_if_new, session);
+    pl_buffer_free(&session->reported);
+    session->reported = session->reporting;
+    session->reporting = (pl_buffer){0};
+}
+
+bool pl_session_wait(uint64_t deadline, int interrupt)
+{
+    struct pollfd watched = {.fd = interrupt, .events = POLLIN};
+    do {
+        if (poll(&watched, 1, pl_clock_milliseconds_until(deadline)) > 0)
+            return false;
+    } while (pl_clock_now() < deadline);
+    return true;
+}
+
+bool pl_reading_is_exact(const pl_reading *reading)
+{
+    const pl_value *value = &reading->value;
+    return reading->counter->type->formula == PL_FORMULA_RAW && value->has_raw &&
+           (double)value->raw == value->displayed;
+}
+
+void pl_session_flush(pl_buffer *out, bool force)
+{
+    const size_t enough = 64 << 10;
+    if (out->length && (force || out->length >= enough)) {
+        fwrite(out->data, 1, out->length, stdout);
+        out->length = 0;
+    }
+}

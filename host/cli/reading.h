@@ -1,0 +1,39 @@
+/* What query and typeperf share: sampling on a schedule, and telling the user what went wrong. */
+#ifndef PL_CLI_READING_H
+#define PL_CLI_READING_H
+
+#include "consumer/query.h"
+
+/* Start from `{.command = argv[0]}`. */
+typedef struct pl_session {
+    const char *command;
+    pl_consumer *consumer;
+    pl_query *query;
+    size_t path_count;
+    pl_buffer reported, reporting; /* the problems of the sample before, and of this one */
+} pl_session;
+
+/* These return an exit status, and have explained a failure. */
+int pl_session_open(pl_session *session, const char *const *paths, size_t count);
+
+/* After a sample: explains each path that names nothing or could not be read. If there is none,
+ * warns as pl_session_warn does. */
+int pl_session_check(pl_session *session);
+
+int pl_session_fail(const pl_session *session, const char *message);
+
+/* Warns of each provider's problem, unless the call before did. */
+void pl_session_warn(pl_session *session, const pl_snapshot *snapshot);
+
+void pl_session_close(pl_session *session);
+
+/* Sleeps until `deadline`, in ticks. False if `interrupt` (-1 for none) is readable before then. */
+bool pl_session_wait(uint64_t deadline, int interrupt);
+
+/* Whether the displayed value is the raw one, which has all its digits where a double has not. */
+bool pl_reading_is_exact(const pl_reading *reading);
+
+/* Writes the buffer to standard output and empties it, once there is enough or `force` is set. */
+void pl_session_flush(pl_buffer *out, bool force);
+
+#endif
