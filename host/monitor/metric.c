@@ -180,7 +180,7 @@ static void add_metric(pl_metrics *metrics, const pl_counter_set *set, const pl_
         (unit && *counter->metric && !strstr(counter->metric, unit->base)))
         unit = NULL;
     metric->multiplier = unit ? unit->multiplier : 1;
-    metric->divisor = unit ? unit->divisor : form.in_ticks ? (double)PL_TICKS_PER_SECOND : 1;
+    metric->divisor = unit ? unit->divisor : form.in_ticks ? PL_TICKS_PER_SECOND : 1;
 
     pl_buffer stem = {0};
     pl_buffer suffix = {0};

@@ -31,7 +31,7 @@ typedef struct pl_metric {
     const char *name, *help;
     pl_metric_type type;
     pl_metric_value value;
-    double multiplier, divisor; /* to the base unit */
+    uint64_t multiplier, divisor; /* to the base unit */
     const pl_counter_set *set;
     const pl_counter *counter;
     const char *wanted; /* the name that it would have had but for a collision, or NULL */

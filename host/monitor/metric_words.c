@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/utf.h"
 
-#define KIB 1024.0
+#define KIB UINT64_C(1024)
 
 /* Windows means powers of two by KB, MB and GB. */
 static const struct spelled_unit {
@@ -20,12 +20,12 @@ static const struct spelled_unit {
     {"gb gib gbytes gigabytes gibibytes", {"GB", "bytes", 1048576 * KIB, 1}},
     {"tb tib tbytes terabytes tebibytes", {"TB", "bytes", 1073741824 * KIB, 1}},
     {"bits", {"bits", "bytes", 1, 8}},
-    {"kbits kilobits", {"kilobits", "bytes", 1e3, 8}},
-    {"mbits megabits", {"megabits", "bytes", 1e6, 8}},
+    {"kbits kilobits", {"kilobits", "bytes", 1000, 8}},
+    {"mbits megabits", {"megabits", "bytes", 1000000, 8}},
     {"s sec secs seconds", {"seconds", "seconds", 1, 1}},
-    {"ms msec msecs millis milliseconds", {"milliseconds", "seconds", 1, 1e3}},
-    {"us usec usecs microseconds", {"microseconds", "seconds", 1, 1e6}},
-    {"ns nsec nsecs nanoseconds", {"nanoseconds", "seconds", 1, 1e9}},
+    {"ms msec msecs millis milliseconds", {"milliseconds", "seconds", 1, 1000}},
+    {"us usec usecs microseconds", {"microseconds", "seconds", 1, 1000000}},
+    {"ns nsec nsecs nanoseconds", {"nanoseconds", "seconds", 1, 1000000000}},
     {"mins minutes", {"minutes", "seconds", 60, 1}},
     {"hours", {"hours", "seconds", 3600, 1}},
     {"days", {"days", "seconds", 86400, 1}},

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/buffer.h"
 
@@ -24,7 +25,7 @@ typedef struct pl_words {
 typedef struct pl_unit {
     const char *name; /* for help text */
     const char *base; /* "bytes" or "seconds" */
-    double multiplier, divisor;
+    uint64_t multiplier, divisor;
 } pl_unit;
 
 /* Splits at punctuation and inside camelCase. "/" becomes "per" and "%" becomes "percent". */

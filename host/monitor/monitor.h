@@ -18,16 +18,18 @@ typedef struct pl_monitor_options {
     size_t allowed_host_count;
     /* Serve only the provider with this incarnation; 0 for all that the user may read. */
     uint64_t incarnation;
+    /* How long counters stay added after the last request for them, in ticks; 0 for 5 minutes. */
+    uint64_t hold;
 } pl_monitor_options;
 
 /* Listens, and serves on threads of its own, which block every signal. Copies the options. Returns
- * -EINVAL only if `listen` is malformed, which is wrong usage. */
+ * -EINVAL only if `listen` or a host name is malformed, which is wrong usage. */
 int pl_monitor_start(const pl_monitor_options *options, pl_monitor **out, pl_error *err);
 
 /* Where to point a browser, such as "http://127.0.0.1:9187/". Lives as long as the monitor. */
 const char *pl_monitor_url(const pl_monitor *monitor);
 
-/* Waits for the requests in progress, a second or so at worst, and frees. Accepts NULL. */
+/* Ends the requests in progress, and frees. Accepts NULL. */
 void pl_monitor_stop(pl_monitor *monitor);
 
 #endif

@@ -1,0 +1,137 @@
+#include "monitor/address.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+enum {
+    HOST_SIZE = sizeof(((pl_listener *)0)->host),
+    LOOPBACK_NETWORK = 127,
+};
+
+/* Copies the host of "host", "host:port" or "[v6]:port", and returns what follows it, or NULL. */
+static const char *split_host(const char *text, char host[HOST_SIZE])
+{
+    bool bracketed = *text == '[';
+    text += bracketed;
+    size_t length = strcspn(text, bracketed ? "]" : ":");
+    if (length >= HOST_SIZE || (bracketed && !text[length]))
+        return NULL;
+    for (size_t i = 0; i < length; i++)
+        host[i] = pl_ascii_lower(text[i]);
+    host[length] = '\0';
+    return text + length + bracketed;
+}
+
+/* Returns the port, or NULL. */
+static const char *parse_address(const char *address, char host[HOST_SIZE])
+{
+    const char *port = address;
+    if (strchr(address, ':')) {
+        port = split_host(address, host);
+        if (!port || *port++ != ':')
+            return NULL;
+    } else {
+        snprintf(host, HOST_SIZE, "127.0.0.1");
+    }
+    uint64_t number;
+    return pl_text_parse_u64(port, strlen(port), &number) && number <= UINT16_MAX ? port : NULL;
+}
+
+static int listen_at(const struct addrinfo *where)
+{
+    int fd = socket(where->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0)
+        return -errno;
+    const int on = 1;
+    if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) < 0 ||
+        bind(fd, where->ai_addr, where->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0) {
+        int rc = errno == EINVAL ? -EADDRNOTAVAIL : -errno;
+        close(fd);
+        return rc;
+    }
+    return fd;
+}
+
+static bool is_loopback_address(const char *host)
+{
+    struct in_addr v4;
+    struct in6_addr v6;
+    if (inet_pton(AF_INET, host, &v4) == 1)
+        return ntohl(v4.s_addr) >> 24 == LOOPBACK_NETWORK;
+    return inet_pton(AF_INET6, host, &v6) == 1 &&
+           (IN6_IS_ADDR_LOOPBACK(&v6) ||
+            (IN6_IS_ADDR_V4MAPPED(&v6) && v6.s6_addr[12] == LOOPBACK_NETWORK));
+}
+
+static void describe(pl_listener *listener)
+{
+    struct sockaddr_storage bound;
+    socklen_t size = sizeof bound;
+    char host[64] = "";
+    char port[8] = "";
+    if (getsockname(listener->socket, (struct sockaddr *)&bound, &size) == 0)
+        getnameinfo((struct sockaddr *)&bound, size, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV);
+    listener->loopback = is_loopback_address(host);
+    snprintf(listener->url, sizeof listener->url,
+             strchr(host, ':') ? "http://[%s]:%s/" : "http://%s:%s/", host, port);
+}
+
+int pl_listener_open(const char *address, pl_listener *out, pl_error *err)
+{
+    const char *port = parse_address(address, out->host);
+    if (!port)
+        return pl_fail(err, -EINVAL,
+                       "cannot listen on '%s': expected PORT or HOST:PORT, with a port up to 65535",
+                       address);
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM,
+                                   .ai_flags = AI_PASSIVE | AI_NUMERICSERV};
+    struct addrinfo *found;
+    int status = getaddrinfo(*out->host ? out->host : NULL, port, &hints, &found);
+    if (status != 0)
+        return pl_fail(err, -EADDRNOTAVAIL, "cannot listen on %s: %s", address,
+                       gai_strerror(status));
+    int fd = listen_at(found);
+    for (struct addrinfo *next = found->ai_next; next && fd < 0 && fd != -EADDRINUSE;
+         next = next->ai_next)
+        fd = listen_at(next);
+    freeaddrinfo(found);
+    if (fd < 0)
+        return pl_fail_system(err, fd, "cannot listen on %s", address);
+    out->socket = fd;
+    describe(out);
+    return 0;
+}
+
+static bool is_address(const char *host)
+{
+    struct in6_addr any;
+    return inet_pton(AF_INET, host, &any) == 1 || inet_pton(AF_INET6, host, &any) == 1;
+}
+
+bool pl_listener_accepts_host(const pl_listener *listener, const char *header,
+                              const char *const *allowed, size_t allowed_count)
+{
+    if (!header || (!listener->loopback && allowed_count == 0))
+        return true;
+    char host[HOST_SIZE];
+    const char *port = split_host(header, host);
+    if (!port || !*host || (*port && (*port != ':' || port[1 + strspn(port + 1, "0123456789")])))
+        return false;
+    if (strcmp(host, "localhost") == 0 || strcmp(host, listener->host) == 0 ||
+        (listener->loopback ? is_loopback_address(host) : is_address(host)))
+        return true;
+    for (size_t i = 0; i < allowed_count; i++) {
+        char name[HOST_SIZE];
+        if (split_host(allowed[i], name) && strcmp(name, host) == 0)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,134 @@
+/* The endpoints that say what exists: sets and providers. */
+#include "monitor/api.h"
+
+#include <jansson.h>
+
+#include "monitor/json_text.h"
+#include "monitor/metric.h"
+
+static void put_link(pl_buffer *out, const char *before, uint32_t id)
+{
+    if (id != PL_NO_ID)
+        pl_json_put_number(out, before, id);
+}
+
+static void append_counter(const pl_counter *counter, const char *metric, pl_buffer *out)
+{
+    pl_json_separate(out);
+    pl_json_put_number(out, "{\"id\":", counter->id);
+    pl_json_put_string(out, ",\"name\":", counter->name.text);
+    pl_json_put_string(out, ",\"description\":", counter->description.text);
+    pl_json_put_string(out, ",\"type\":", counter->type->name);
+    pl_json_put_string(out, ",\"unit\":", counter->type->unit);
+    pl_json_put_flag(out, ",\"displayed\":", pl_counter_is_displayed(counter));
+    pl_json_put_flag(out, ",\"hex\":",
+                     counter->type->flags & PL_TYPE_HEX ||
+                         counter->attributes & PL_ATTRIBUTE_DISPLAY_AS_HEX);
+    pl_json_put_number(out, ",\"default_scale\":", counter->default_scale);
+    pl_json_put_string(out, ",\"aggregate\":", pl_aggregate_name(counter->aggregate));
+    pl_json_put_string(out, ",\"metric\":", metric);
+    put_link(out, ",\"base_id\":", counter->base_id);
+    put_link(out, ",\"time_id\":", counter->time_id);
+    put_link(out, ",\"frequency_id\":", counter->frequency_id);
+    put_link(out, ",\"multiplier_id\":", counter->multiplier_id);
+    pl_buffer_append_char(out, '}');
+}
+
+static void append_set(const pl_counter_set *set, bool running, void *context)
+{
+    pl_buffer *out = context;
+    pl_metrics metrics = {0};
+    out->failed |= pl_metrics_name(&set, 1, &metrics) < 0;
+    pl_json_separate(out);
+    pl_json_put_string(out, "\n{\"name\":", set->name.text);
+    pl_json_put_string(out, ",\"guid\":", pl_guid_format(&set->guid).text);
+    pl_json_put_string(out, ",\"description\":", set->description.text);
+    pl_json_put_string(out, ",\"instances\":", pl_instancing_name(set->instancing));
+    pl_json_put_flag(out, ",\"running\":", running);
+    pl_buffer_append_text(out, ",\"counters\":[");
+    size_t next = 0;
+    for (uint32_t i = 0; i < set->counter_count; i++) {
+        const char *metric = NULL;
+        for (; next < metrics.count && metrics.items[next].counter == &set->counters[i]; next++)
+            metric = metric ? metric : metrics.items[next].name;
+        append_counter(&set->counters[i], metric, out);
+    }
+    pl_buffer_append_text(out, "]}");
+    pl_metrics_free(&metrics);
+}
+
+int pl_api_sets(pl_readers *readers, const pl_http_request *request, pl_buffer *out, pl_error *err)
+{
+    (void)request;
+    const pl_snapshot *snapshot;
+    int rc = pl_readers_ask(readers, PL_ROUND_SETS, &snapshot, err);
+    if (rc < 0)
+        return rc;
+    pl_buffer_append_text(out, "{\"sets\":[");
+    out->failed |= pl_snapshot_each_set(snapshot, append_set, out) < 0;
+    pl_buffer_append_text(out, "]}");
+    pl_snapshot_free(snapshot);
+    return 0;
+}
+
+static const char *state_name(const pl_peer *peer)
+{
+    if (peer->state == PL_PEER_ANSWERED)
+        return peer->outcome == PL_OUTCOME_BUSY ? "busy" : "ok";
+    return peer->state == PL_PEER_DENIED ? "denied" : "unreachable";
+}
+
+/* Another process wrote the status, so it is passed on only if it is one JSON object. */
+static void append_status(const pl_peer *peer, pl_buffer *out)
+{
+    bool answered = peer->answer && peer->outcome == PL_OUTCOME_OK;
+    json_t *status = answered ? json_loads(peer->answer, 0, NULL) : NULL;
+    pl_buffer_printf(out, ",\"status\":%s", json_is_object(status) ? peer->answer : "null");
+    json_decref(status);
+}
+
+static void append_provider(const pl_peer *peer, pl_buffer *out)
+{
+    static const char *const kinds[] = {"native", "lua", "kernel"};
+    const pl_hello *hello = &peer->hello;
+    bool greeted = *hello->source != '\0';
+    pl_json_separate(out);
+    pl_json_put_string(out, "\n{\"source\":", greeted ? hello->source : "unknown");
+    pl_json_put_number(out, ",\"pid\":", hello->pid);
+    pl_json_put_string(
+        out, ",\"kind\":", greeted && hello->kind < PL_COUNT(kinds) ? kinds[hello->kind] : NULL);
+    if (greeted)
+        pl_json_put_digits(out, ",\"incarnation\":", hello->incarnation);
+    else
+        pl_json_put_null(out, ",\"incarnation\":");
+    pl_json_put_string(out, ",\"state\":", state_name(peer));
+    pl_json_put_string(out, ",\"problem\":", peer->problem);
+    pl_buffer_append_text(out, ",\"sets\":[");
+    for (size_t i = 0; i < peer->set_count; i++) {
+        const pl_counter_set *set = peer->sets[i].set ? peer->sets[i].set : peer->sets[i].published;
+        pl_json_separate(out);
+        pl_json_put_string(out, "{\"name\":", set->name.text);
+        pl_json_put_string(out, ",\"guid\":", pl_guid_format(&set->guid).text);
+        pl_json_put_string(out, ",\"problem\":", peer->sets[i].problem);
+        pl_buffer_append_char(out, '}');
+    }
+    pl_buffer_append_char(out, ']');
+    append_status(peer, out);
+    pl_buffer_append_char(out, '}');
+}
+
+int pl_api_providers(pl_readers *readers, const pl_http_request *request, pl_buffer *out,
+                     pl_error *err)
+{
+    (void)request;
+    const pl_snapshot *snapshot;
+    int rc = pl_readers_ask(readers, PL_ROUND_STATUS, &snapshot, err);
+    if (rc < 0)
+        return rc;
+    pl_buffer_append_text(out, "{\"providers\":[");
+    for (size_t i = 0; i < snapshot->peer_count; i++)
+        append_provider(&snapshot->peers[i], out);
+    pl_buffer_append_text(out, "]}");
+    pl_snapshot_free(snapshot);
+    return 0;
+}

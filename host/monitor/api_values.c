@@ -1,0 +1,276 @@
+/* The endpoints that read values: samples by path, and one set as a table. */
+#include "monitor/api.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "monitor/json_text.h"
+
+#define MAX_ANSWER_BYTES ((size_t)64 << 20)
+#define MAX_INTERVAL_SECONDS 30
+#define MAX_EXACT_NUMBER (UINT64_C(1) << 53)
+
+/* Fills in the session and the interval. */
+static int read_timing(const pl_http_request *request, pl_sampling *sampling, pl_error *err)
+{
+    const char *session = pl_http_argument_value(request, "session");
+    const char *interval = pl_http_argument_value(request, "interval");
+    sampling->session = session ? session : "";
+    if (!interval)
+        return 0;
+    char *end;
+    double seconds = strtod(interval, &end);
+    if (*end || !(seconds >= 0.001 && seconds <= MAX_INTERVAL_SECONDS))
+        return pl_fail(err, -EINVAL, "interval must be from 0.001 to %d seconds, not '%s'",
+                       MAX_INTERVAL_SECONDS, interval);
+    sampling->interval = (uint64_t)(seconds * (double)PL_TICKS_PER_SECOND);
+    return 0;
+}
+
+static void append_problem(const char *message, void *context)
+{
+    pl_json_separate(context);
+    pl_json_put_string(context, "", message);
+}
+
+static void append_preamble(pl_query *query, bool first, pl_buffer *out)
+{
+    const pl_snapshot *snapshot = pl_query_snapshot(query);
+    uint64_t milliseconds = snapshot->wall_time / PL_TICKS_PER_MILLISECOND;
+    pl_json_put_number(out, "{\"time\":", (double)milliseconds / 1000);
+    pl_json_put_flag(out, ",\"first\":", first);
+    pl_buffer_append_text(out, ",\"problems\":[");
+    pl_snapshot_each_problem(snapshot, append_problem, out);
+    pl_buffer_append_char(out, ']');
+}
+
+static void append_origin(const pl_peer *peer, bool stale, pl_buffer *out)
+{
+    pl_json_put_flag(out, ",\"stale\":", stale);
+    pl_json_put_string(out, ",\"source\":", peer ? peer->hello.source : NULL);
+    if (peer)
+        pl_json_put_number(out, ",\"pid\":", peer->hello.pid);
+    else
+        pl_json_put_null(out, ",\"pid\":");
+}
+
+static void put_displayed(pl_buffer *out, const char *before, const pl_value *value)
+{
+    if (value->has_displayed)
+        pl_json_put_number(out, before, value->displayed);
+    else
+        pl_json_put_string(out, before, value->text);
+}
+
+static int visit_all(pl_query *query, pl_reading_visitor *visit, void *context, pl_error *err)
+{
+    int rc = pl_query_each_reading(query, visit, context);
+    if (rc == -EFBIG)
+        return pl_fail(err, rc, "the answer would be over %zu MiB: ask for fewer instances",
+                       MAX_ANSWER_BYTES >> 20);
+    return rc < 0 ? pl_fail(err, rc, "out of memory") : 0;
+}
+
+typedef struct sampler {
+    const pl_sampling *sampling;
+    pl_buffer *out;
+} sampler;
+
+static int append_sample(const pl_reading *reading, void *context)
+{
+    pl_buffer *out = context;
+    pl_json_separate(out);
+    pl_json_put_string(out, "\n{\"set\":", reading->set->name.text);
+    pl_json_put_string(out, ",\"instance\":", reading->instance);
+    pl_json_put_string(out, ",\"counter\":", reading->counter->name.text);
+    if (reading->value.has_raw)
+        pl_json_put_digits(out, ",\"raw\":", reading->value.raw);
+    else
+        pl_json_put_null(out, ",\"raw\":");
+    put_displayed(out, ",\"value\":", &reading->value);
+    append_origin(reading->peer, reading->value.stale, out);
+    pl_buffer_append_char(out, '}');
+    return out->length > MAX_ANSWER_BYTES ? -EFBIG : 0;
+}
+
+/* A session waits for its counters to appear; a single request fails if none of them exists. */
+static int append_unmatched(pl_query *query, const sampler *self, pl_error *err)
+{
+    size_t missing = 0;
+    pl_buffer_append_text(self->out, ",\"unmatched\":[");
+    for (size_t i = 0; i < self->sampling->path_count; i++) {
+        int rc = pl_query_check(query, i, err);
+        if (rc == 0)
+            continue;
+        missing += rc == -ENOENT;
+        pl_json_separate(self->out);
+        pl_json_put_string(self->out, "{\"path\":", self->sampling->paths[i]);
+        pl_json_put_string(self->out, ",\"error\":", err->message);
+        pl_buffer_append_char(self->out, '}');
+    }
+    pl_buffer_append_char(self->out, ']');
+    return missing == self->sampling->path_count && !*self->sampling->session ? -ENOENT : 0;
+}
+
+static int append_samples(pl_query *query, bool first, void *context, pl_error *err)
+{
+    const sampler *self = context;
+    append_preamble(query, first, self->out);
+    int rc = append_unmatched(query, self, err);
+    if (rc < 0)
+        return rc;
+    pl_buffer_append_text(self->out, ",\"samples\":[");
+    rc = visit_all(query, append_sample, self->out, err);
+    pl_buffer_append_text(self->out, "]}");
+    return rc;
+}
+
+int pl_api_samples(pl_readers *readers, const pl_http_request *request, pl_buffer *out,
+                   pl_error *err)
+{
+    const char *paths[PL_HTTP_MAX_ARGUMENTS];
+    pl_sampling sampling = {.paths = paths, .use = append_samples};
+    sampler self = {&sampling, out};
+    sampling.context = &self;
+    for (size_t i = 0; i < request->argument_count; i++) {
+        if (strcmp(request->arguments[i].key, "path") == 0)
+            paths[sampling.path_count++] = request->arguments[i].value;
+    }
+    if (sampling.path_count == 0)
+        return pl_fail(err, -EINVAL, "give at least one path, as in path=\\Set(*)\\Counter");
+    int rc = read_timing(request, &sampling, err);
+    return rc < 0 ? rc : pl_readers_sample(readers, &sampling, err);
+}
+
+typedef struct column {
+    const char *name;
+    pl_value value; /* in the current row */
+    bool is_raw;
+} column;
+
+typedef struct table {
+    const char *set_name;
+    pl_buffer *out;
+    pl_buffer columns;
+    size_t column_count, next_column;
+    pl_reading row; /* the first reading of the current row; `set` is NULL before any */
+    pl_buffer instance;
+} table;
+
+static bool is_tabled(const table *self, const pl_counter_set *set)
+{
+    return pl_text_equal_folded(set->name.text, self->set_name) ||
+           pl_text_equal_folded(set->name.english, self->set_name);
+}
+
+/* Counters nearly always come in the columns' order, so the search starts where the last ended. */
+static column *find_column(table *self, const char *name)
+{
+    column *columns = (column *)(void *)self->columns.data;
+    for (size_t tried = 0; tried < self->column_count; tried++) {
+        column *candidate = &columns[self->next_column++ % self->column_count];
+        if (candidate->name == name || strcmp(candidate->name, name) == 0)
+            return candidate;
+    }
+    return NULL;
+}
+
+/* Sets of one name share a table, as they share their paths. */
+static void add_columns(const pl_counter_set *set, bool running, void *context)
+{
+    table *self = context;
+    if (!is_tabled(self, set) || (!running && self->column_count))
+        return;
+    bool alone = self->column_count == 0;
+    for (uint32_t i = 0; i < set->counter_count; i++) {
+        column added = {.name = set->counters[i].name.text};
+        if (!pl_counter_is_displayed(&set->counters[i]) ||
+            (!alone && find_column(self, added.name)))
+            continue;
+        pl_buffer_append(&self->columns, &added, sizeof added);
+        self->column_count = self->columns.length / sizeof added;
+        pl_json_separate(self->out);
+        pl_json_put_string(self->out, "", added.name);
+    }
+}
+
+static void end_row(table *self)
+{
+    if (!self->row.set)
+        return;
+    pl_buffer *out = self->out;
+    column *columns = (column *)(void *)self->columns.data;
+    bool stale = false;
+    pl_json_separate(out);
+    pl_json_put_string(out, "\n{\"instance\":", pl_buffer_text(&self->instance));
+    pl_buffer_append_text(out, ",\"values\":[");
+    for (size_t i = 0; i < self->column_count; i++) {
+        const pl_value *value = &columns[i].value;
+        if (columns[i].is_raw && value->has_raw && value->raw > MAX_EXACT_NUMBER)
+            pl_json_put_digits(out, i ? "," : "", value->raw);
+        else
+            put_displayed(out, i ? "," : "", value);
+        stale |= value->stale;
+        columns[i].value = (pl_value){0};
+    }
+    pl_buffer_append_char(out, ']');
+    append_origin(self->row.peer, stale, out);
+    pl_buffer_append_char(out, '}');
+}
+
+static int add_cell(const pl_reading *reading, void *context)
+{
+    table *self = context;
+    if (reading->set != self->row.set && !is_tabled(self, reading->set))
+        return 0;
+    if (reading->set != self->row.set || reading->counter == self->row.counter ||
+        reading->peer != self->row.peer ||
+        strcmp(reading->instance, pl_buffer_text(&self->instance)) != 0) {
+        end_row(self);
+        self->row = *reading;
+        self->instance.length = 0;
+        pl_buffer_append_text(&self->instance, reading->instance);
+    }
+    column *cell = find_column(self, reading->counter->name.text);
+    if (cell) {
+        cell->value = reading->value;
+        cell->is_raw = reading->counter->type->formula == PL_FORMULA_RAW;
+    }
+    return self->out->length > MAX_ANSWER_BYTES ? -EFBIG : 0;
+}
+
+static int append_table(pl_query *query, bool first, void *context, pl_error *err)
+{
+    table *self = context;
+    if (pl_query_check(query, 0, err) == -ENOENT)
+        return -ENOENT;
+    append_preamble(query, first, self->out);
+    pl_buffer_append_text(self->out, ",\"counters\":[");
+    self->out->failed |= pl_snapshot_each_set(pl_query_snapshot(query), add_columns, self) < 0;
+    pl_buffer_append_text(self->out, "],\"rows\":[");
+    int rc = visit_all(query, add_cell, self, err);
+    end_row(self);
+    pl_buffer_append_text(self->out, "]}");
+    return rc;
+}
+
+int pl_api_table(pl_readers *readers, const pl_http_request *request, pl_buffer *out, pl_error *err)
+{
+    table self = {.set_name = pl_http_argument_value(request, "set"), .out = out};
+    if (!self.set_name || !*self.set_name)
+        return pl_fail(err, -EINVAL, "give the name of a counter set, as in set=Processor");
+    pl_buffer path = {0};
+    pl_buffer_printf(&path, "\\%s\\*", self.set_name);
+    const char *paths[] = {pl_buffer_text(&path)};
+    pl_sampling sampling = {.paths = paths, .path_count = 1, .use = append_table, .context = &self};
+    int rc = read_timing(request, &sampling, err);
+    if (rc == 0)
+        rc = pl_readers_sample(readers, &sampling, err);
+    out->failed |= path.failed || self.columns.failed || self.instance.failed;
+    pl_buffer_free(&self.instance);
+    pl_buffer_free(&self.columns);
+    pl_buffer_free(&path);
+    return rc;
+}

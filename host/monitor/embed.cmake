@@ -1,0 +1,12 @@
+# Writes OUTPUT, a C file that defines pl_assets with the contents of FILES.
+set(source "#include \"monitor/assets.h\"\n")
+set(table "")
+foreach(path ${FILES})
+  get_filename_component(name ${path} NAME)
+  string(MAKE_C_IDENTIFIER "file_${name}" symbol)
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  string(APPEND source "static const unsigned char ${symbol}[] = {${bytes}};\n")
+  string(APPEND table "    {\"${name}\", ${symbol}, sizeof ${symbol}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${source}const pl_asset pl_assets[] = {\n${table}    {0},\n};\n")

@@ -1,0 +1,128 @@
+#include "monitor/monitor.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "monitor/address.h"
+#include "monitor/api.h"
+#include "monitor/assets.h"
+#include "monitor/exposition.h"
+
+struct pl_monitor {
+    pl_listener listener;
+    const char **allowed_hosts;
+    size_t allowed_host_count;
+    pl_readers *readers;
+    pl_http_server *server;
+    pl_arena arena;
+};
+
+static void serve_metrics(pl_monitor *monitor, pl_http_reply *reply)
+{
+    const pl_snapshot *snapshot;
+    pl_error err;
+    if (pl_readers_ask(monitor->readers, PL_ROUND_VALUES, &snapshot, &err) < 0) {
+        pl_http_refuse(reply, PL_HTTP_UNAVAILABLE, err.message);
+        return;
+    }
+    reply->type = PL_EXPOSITION_TYPE;
+    if (pl_exposition_open(snapshot, &reply->stream) < 0)
+        pl_http_refuse(reply, PL_HTTP_UNAVAILABLE, "out of memory");
+    pl_snapshot_free(snapshot);
+}
+
+static void serve_asset(const char *path, pl_http_reply *reply)
+{
+    static const char *const types[][2] = {
+        {".html", "text/html; charset=utf-8"},
+        {".css", "text/css; charset=utf-8"},
+        {".js", "text/javascript; charset=utf-8"},
+        {".svg", "image/svg+xml"},
+    };
+    const char *name = strcmp(path, "/") == 0 ? "index.html" : path + (*path == '/');
+    const pl_asset *asset = pl_assets;
+    while (asset->name && strcmp(asset->name, name) != 0)
+        asset++;
+    if (!asset->name) {
+        pl_http_refuse(reply, PL_HTTP_NOT_FOUND, "not found: try /, /metrics or /api/");
+        return;
+    }
+    for (size_t i = 0; i < PL_COUNT(types); i++) {
+        if (pl_text_ends_with(name, types[i][0]))
+            reply->type = types[i][1];
+    }
+    pl_buffer_append(&reply->body, asset->bytes, asset->size);
+}
+
+static void route(const pl_http_request *request, pl_http_reply *reply, void *context)
+{
+    pl_monitor *monitor = context;
+    const char *path = request->path;
+    if (!pl_listener_accepts_host(&monitor->listener, request->host, monitor->allowed_hosts,
+                                  monitor->allowed_host_count))
+        pl_http_refuse(reply, PL_HTTP_FORBIDDEN,
+                       "this server does not go by that name; see --allow-host");
+    else if (strcmp(path, "/metrics") == 0)
+        serve_metrics(monitor, reply);
+    else if (strcmp(path, "/api") == 0)
+        pl_api_answer(monitor->readers, "", request, reply);
+    else if (strncmp(path, "/api/", strlen("/api/")) == 0)
+        pl_api_answer(monitor->readers, path + strlen("/api/"), request, reply);
+    else
+        serve_asset(path, reply);
+}
+
+static int copy_hosts(pl_monitor *monitor, const pl_monitor_options *options, pl_error *err)
+{
+    size_t count = options->allowed_host_count;
+    monitor->allowed_hosts = pl_arena_array(&monitor->arena, count + 1, sizeof(const char *));
+    for (size_t i = 0; monitor->allowed_hosts && i < count; i++) {
+        const char *name = options->allowed_hosts[i];
+        if (!*name || strpbrk(name, "/*, "))
+            return pl_fail(err, -EINVAL, "'%s' is not a host name, such as metrics.example.org",
+                           name);
+        monitor->allowed_hosts[i] = pl_arena_string(&monitor->arena, name);
+    }
+    monitor->allowed_host_count = count;
+    return monitor->arena.failed ? pl_fail(err, -ENOMEM, "out of memory") : 0;
+}
+
+int pl_monitor_start(const pl_monitor_options *options, pl_monitor **out, pl_error *err)
+{
+    pl_monitor *monitor = calloc(1, sizeof *monitor);
+    if (!monitor)
+        return pl_fail(err, -ENOMEM, "out of memory");
+    int rc = copy_hosts(monitor, options, err);
+    if (rc == 0)
+        rc = pl_readers_open(options->incarnation, options->hold, &monitor->readers, err);
+    if (rc == 0)
+        rc = pl_listener_open(options->listen, &monitor->listener, err);
+    if (rc == 0)
+        rc = pl_http_start(monitor->listener.socket, route, monitor, &monitor->server, err);
+    if (rc < 0) {
+        pl_monitor_stop(monitor);
+        return rc;
+    }
+    *out = monitor;
+    return 0;
+}
+
+const char *pl_monitor_url(const pl_monitor *monitor)
+{
+    return monitor->listener.url;
+}
+
+void pl_monitor_stop(pl_monitor *monitor)
+{
+    if (!monitor)
+        return;
+    if (monitor->readers)
+        pl_readers_interrupt(monitor->readers);
+    pl_http_stop(monitor->server);
+    pl_readers_close(monitor->readers);
+    pl_arena_free(&monitor->arena);
+    free(monitor);
+}

@@ -1,0 +1,86 @@
+// The top bar, the toolbar and the keys that work everywhere.
+import { byId, control, setAttribute, setText } from './dom.js';
+import { change, settings } from './settings.js';
+
+const SELECTS = /** @type {const} */ (['interval', 'span', 'scale']);
+const THEME_KEY = 'perflua-theme';
+
+/** @param {() => void} redraw */
+function followTheme(redraw) {
+  const system = matchMedia('(prefers-color-scheme: dark)');
+  const root = document.documentElement;
+  const systemTheme = () => (system.matches ? 'dark' : 'light');
+  /** @type {Storage | undefined} */
+  let storage;
+  try {
+    storage = localStorage;
+  } catch {
+    // Storage is blocked, so the choice lasts for this visit only.
+  }
+  root.dataset.theme = storage?.getItem(THEME_KEY) ?? systemTheme();
+  const choose = (/** @type {string} */ theme) => {
+    root.dataset.theme = theme;
+    if (theme === systemTheme()) storage?.removeItem(THEME_KEY);
+    else storage?.setItem(THEME_KEY, theme);
+    redraw();
+  };
+  system.addEventListener('change', () => choose(storage?.getItem(THEME_KEY) ?? systemTheme()));
+  byId('theme').addEventListener('click', () => {
+    choose(root.dataset.theme === 'dark' ? 'light' : 'dark');
+  });
+}
+
+/** @param {boolean} [open] */
+function setDrawer(open) {
+  byId('drawer').ariaExpanded = String(document.body.classList.toggle('drawer-open', open));
+}
+
+/** @param {{ redraw: () => void, togglePause: () => void, download: () => void }} actions */
+export function connectControls({ redraw, togglePause, download }) {
+  followTheme(redraw);
+  for (const key of SELECTS) {
+    const select = control(key, HTMLSelectElement);
+    select.addEventListener('change', () => change({ [key]: select.value }));
+  }
+  const filter = control('report-filter', HTMLInputElement);
+  filter.addEventListener('input', () => change({ filter: filter.value }));
+  byId('show-chart').addEventListener('click', () => change({ view: 'chart' }));
+  byId('show-report').addEventListener('click', () => change({ view: 'report' }));
+  byId('clear').addEventListener('click', () => change({ paths: [] }));
+  byId('pause').addEventListener('click', togglePause);
+  byId('download').addEventListener('click', download);
+  byId('drawer').addEventListener('click', () => setDrawer());
+  document.querySelector('main')?.addEventListener('pointerdown', () => setDrawer(false));
+
+  document.addEventListener('keydown', (event) => {
+    if (event.key === 'Escape') setDrawer(false);
+    const typing = event.target instanceof Element && event.target.matches('input, select');
+    if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === 'p') togglePause();
+    if (event.key === '/') {
+      event.preventDefault();
+      setDrawer(true);
+      control('search', HTMLInputElement).select();
+      byId('search').focus();
+    }
+  });
+}
+
+/** @param {{ paused: boolean, connected: boolean }} state */
+export function drawControls({ paused, connected }) {
+  document.body.dataset.view = settings.view;
+  setAttribute(byId('show-chart'), 'aria-current', settings.view === 'chart');
+  setAttribute(byId('show-report'), 'aria-current', settings.view === 'report');
+  for (const key of SELECTS) {
+    const select = control(key, HTMLSelectElement);
+    if (select.value !== settings[key]) select.value = settings[key];
+  }
+  const filter = control('report-filter', HTMLInputElement);
+  if (filter.value !== settings.filter) filter.value = settings.filter;
+  control('clear', HTMLButtonElement).disabled = !settings.paths?.length;
+  byId('pause').classList.toggle('paused', paused);
+  setText(byId('pause-label'), paused ? 'Resume' : 'Pause');
+  const [level, text] = paused ? ['warning', 'Paused'] : ['good', 'Live'];
+  byId('connection').className = `state ${connected ? level : 'error'}`;
+  setText(byId('connection'), connected ? text : 'Reconnecting');
+}

@@ -1,0 +1,81 @@
+// A set's values as rows and columns, filtered and sorted.
+import { hasNamedInstances } from './catalog.js';
+import { pathOf } from './paths.js';
+
+/** @typedef {import('./types.js').Cell} Cell */
+/** @typedef {import('./types.js').Counter} Counter */
+/** @typedef {{ label: string, index: number, stale: boolean, values: Cell[] }} Row */
+
+/**
+ * @typedef {object} Grid
+ * @property {string} noun what a row is
+ * @property {{ label: string, help: string }[]} columns
+ * @property {Row[]} rows
+ * @property {(row: Row, column: number) => { counter: Counter | undefined, path: string }} cell
+ */
+
+const collator = new Intl.Collator(undefined, { numeric: true });
+
+/**
+ * Instances go down the page. A set without them lists its counters that way instead.
+ * @param {import('./types.js').CounterSet} set
+ * @param {import('./types.js').Table} table
+ * @returns {Grid}
+ */
+export function gridOf(set, table) {
+  const counters = table.counters.map((name) => set.counters.find((c) => c.name === name));
+  const repeats = new Map();
+  for (const { instance } of table.rows) repeats.set(instance, repeats.has(instance));
+  const labels = table.rows.map(({ instance, source, pid }) =>
+    repeats.get(instance) ? `${instance} [${source} ${pid}]`.trim() : instance,
+  );
+  const at = (/** @type {number} */ row, /** @type {number} */ column) => ({
+    counter: counters[column],
+    path: pathOf(set.name, table.rows[row].instance, table.counters[column]),
+  });
+  if (hasNamedInstances(set)) {
+    return {
+      noun: 'instance',
+      columns: table.counters.map((label, i) => ({ label, help: counters[i]?.description ?? '' })),
+      rows: table.rows.map(({ stale, values }, index) => ({ label: labels[index], index, stale, values })),
+      cell: (row, column) => at(row.index, column),
+    };
+  }
+  const stale = table.rows.some((row) => row.stale);
+  return {
+    noun: 'counter',
+    columns: labels.map((label) => ({ label: label || 'Value', help: '' })),
+    rows: (labels.length ? table.counters : []).map((label, index) => {
+      return { label, index, stale, values: table.rows.map((row) => row.values[index]) };
+    }),
+    cell: (row, column) => at(column, row.index),
+  };
+}
+
+/**
+ * @param {Cell} a
+ * @param {Cell} b
+ */
+function compare(a, b) {
+  if (typeof a === 'number' && typeof b === 'number') return a - b;
+  return collator.compare(String(a), String(b));
+}
+
+/**
+ * Rows without a value come last either way.
+ * @param {Grid} grid
+ * @param {{ sort: string, order: string, filter: string }} choice `sort` is a column's label,
+ *   '*' for the rows' own labels, or '' for the provider's order
+ */
+export function arrange(grid, { sort, order, filter }) {
+  const wanted = filter.trim().toLowerCase();
+  const rows = grid.rows.filter((row) => row.label.toLowerCase().includes(wanted));
+  const column = grid.columns.findIndex(({ label }) => label === sort);
+  const sign = order === 'up' ? 1 : -1;
+  if (sort === '*') return rows.sort((a, b) => sign * compare(a.label, b.label));
+  if (column < 0) return rows;
+  return rows.sort((a, b) => {
+    const [x, y] = [a.values[column], b.values[column]];
+    return x === null || y === null ? Number(x === null) - Number(y === null) : sign * compare(x, y);
+  });
+}

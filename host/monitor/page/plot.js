@@ -1,0 +1,129 @@
+// The drawing itself, on dygraphs. No name is handed to it, since it writes labels as markup.
+/* global Dygraph */
+import { byId, themeValue } from './dom.js';
+import { compact, timeOfDay } from './format.js';
+
+/** @typedef {import('./recording.js').Span} Span */
+/** @typedef {{ time: number, label: string, failed: boolean }} Mark */
+
+/**
+ * @typedef {object} Picture
+ * @property {Span} span
+ * @property {number[]} times
+ * @property {boolean[]} stale
+ * @property {{ values: (number | null)[], colour: string }[]} lines
+ * @property {Mark[]} marks
+ * @property {boolean} logarithmic
+ * @property {boolean} binary whether the axis counts bytes
+ * @property {(value: number) => string} formatAxis
+ */
+
+export class Plot {
+  #graph;
+  /** @type {Picture | null} */
+  #picture = null;
+
+  /**
+   * @param {object} events
+   * @param {(span: Span | null) => void} events.zoom null asks for the whole span again
+   * @param {(time: number | null) => void} events.point
+   */
+  constructor({ zoom, point }) {
+    const frame = byId('chart-frame');
+    this.#graph = new Dygraph(byId('chart'), [[0, null]], {
+      labels: ['time', '0'],
+      legend: 'never',
+      showLabelsOnHighlight: false,
+      connectSeparatedPoints: true,
+      highlightCircleSize: 0,
+      strokeWidth: 1.75,
+      pointSize: 1.5,
+      rightGap: 2,
+      yRangePad: 8,
+      axisLabelFontSize: 11,
+      interactionModel: { ...Dygraph.defaultInteractionModel, dblclick: () => zoom(null) },
+      zoomCallback: (from, to) => zoom([from, to]),
+      underlayCallback: (canvas, area) => this.#drawMarks(canvas, area),
+    });
+    frame.addEventListener('pointermove', (event) => {
+      const x = event.clientX - frame.getBoundingClientRect().left;
+      point(event.buttons && event.pointerType === 'mouse' ? null : this.#graph.toDataXCoord(x));
+    });
+    frame.addEventListener('pointerleave', () => point(null));
+    new ResizeObserver(() => {
+      if (frame.clientWidth) this.#graph.resize(frame.clientWidth, frame.clientHeight);
+    }).observe(frame);
+  }
+
+  /** @param {Picture} picture */
+  draw(picture) {
+    this.#picture = picture;
+    const { times, lines, logarithmic } = picture;
+    const rows = times.map((time, i) => [new Date(time), ...lines.map((line) => line.values[i])]);
+    const blank = !rows.length || !lines.length;
+    const hasValues = lines.some((line) => line.values.some((value) => value));
+    const grid = themeValue('grid');
+    this.#graph.updateOptions({
+      file: blank ? [[new Date(picture.span[0]), null]] : rows,
+      labels: ['time', ...(blank ? ['0'] : lines.map((_, index) => String(index)))],
+      colors: lines.map((line) => line.colour),
+      dateWindow: picture.span,
+      logscale: logarithmic && hasValues,
+      includeZero: !logarithmic,
+      labelsKMG2: picture.binary,
+      gridLineColor: grid,
+      gridLineWidth: 1,
+      axisLineColor: 'transparent',
+      axes: {
+        x: {
+          drawGrid: false,
+          pixelsPerLabel: 90,
+          ticker: Dygraph.dateTicker,
+          axisLabelFormatter: (time) => timeOfDay(time),
+        },
+        y: {
+          valueRange: hasValues ? [null, null] : [0, 1],
+          axisLabelWidth: picture.formatAxis === compact ? 40 : 64,
+          pixelsPerLabel: 48,
+          axisLabelFormatter: (value) => picture.formatAxis(Number(value)),
+        },
+      },
+    });
+  }
+
+  /** @param {number} time */
+  xOf(time) {
+    return this.#graph.toDomXCoord(time) ?? 0;
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} canvas
+   * @param {{ x: number, y: number, w: number, h: number }} area
+   */
+  #drawMarks(canvas, area) {
+    if (!this.#picture) return;
+    const { times, stale, marks, span } = this.#picture;
+    canvas.save();
+    canvas.fillStyle = themeValue('warning-wash');
+    for (let i = 1; i < times.length; i++) {
+      const left = Math.floor(Math.max(area.x, this.xOf(times[i - 1])));
+      if (stale[i]) canvas.fillRect(left, area.y, Math.ceil(this.xOf(times[i])) - left, area.h);
+    }
+    canvas.font = `600 11px ${getComputedStyle(document.body).fontFamily}`;
+    canvas.setLineDash([4, 3]);
+    let free = Infinity;
+    for (const mark of marks.filter(({ time }) => time >= span[0] && time <= span[1]).reverse()) {
+      const x = Math.round(this.xOf(mark.time)) - 0.5;
+      canvas.strokeStyle = canvas.fillStyle = themeValue(mark.failed ? 'error' : 'muted');
+      canvas.beginPath();
+      canvas.moveTo(x, area.y);
+      canvas.lineTo(x, area.y + area.h);
+      canvas.stroke();
+      const left = x - 6 - canvas.measureText(mark.label).width;
+      if (x > free || left < area.x) continue;
+      canvas.fillText(mark.label, left, area.y + 11);
+      free = left - 4;
+    }
+    canvas.restore();
+  }
+}

@@ -1,0 +1,102 @@
+// Who is publishing: the sidebar's list, what is wrong with them, and when they reloaded.
+import { get } from './api.js';
+import { byId, element } from './dom.js';
+import { counted } from './format.js';
+
+/** @typedef {import('./types.js').Provider} Provider */
+/** @typedef {import('./types.js').HostStatus} HostStatus */
+/** @typedef {import('./alerts.js').Alert} Alert */
+
+const MAX_MARKS = 1000;
+const ERROR_SHOWN_MS = 30_000;
+
+/** @type {Record<string, [title: string, text: string] | undefined>} */
+const TROUBLES = {
+  busy: ['is busy', 'A script is stuck, so its values are stale.'],
+  unreachable: ['is not answering', 'It may be stopped or overloaded.'],
+};
+
+export class Providers {
+  /** @type {import('./plot.js').Mark[]} */
+  marks = [];
+  /** @type {Provider[]} */
+  #list = [];
+  /** @type {Map<string | null, HostStatus>} the latest status of each incarnation */
+  #statuses = new Map();
+  /** @type {Map<string, number>} when each script last raised, by incarnation and name */
+  #raisedAt = new Map();
+  #seenBefore = false;
+
+  /** Resolves to whether a host has started or reloaded. */
+  async refresh() {
+    /** @type {{ providers: Provider[] }} */
+    const { providers } = await get('providers');
+    const latestMark = this.marks.at(-1);
+    for (const provider of providers) if (provider.status) this.#compare(provider, provider.status);
+    this.marks.splice(0, this.marks.length - MAX_MARKS);
+    this.#list = providers;
+    this.#seenBefore = true;
+    byId('providers').replaceChildren(...providers.map((provider) => this.#item(provider)));
+    if (!providers.length) byId('providers').append(element('li', 'muted', 'None running'));
+    return this.marks.at(-1) !== latestMark;
+  }
+
+  /** @returns {Alert[]} */
+  alerts() {
+    return this.#list.flatMap((provider) => this.#alertsOf(provider));
+  }
+
+  /**
+   * @param {Provider} provider
+   * @param {HostStatus} now
+   */
+  #compare({ incarnation, source }, now) {
+    const before = this.#statuses.get(incarnation);
+    this.#statuses.set(incarnation, now);
+    const time = Date.now();
+    const mark = (/** @type {string} */ event, failed = false) =>
+      this.marks.push({ time, label: `${source} ${event}`, failed });
+    if (!before && this.#seenBefore) mark('started');
+    if (before && now.reloads > before.reloads) mark('reloaded');
+    if (before && now.reload_failures > before.reload_failures) mark('failed to reload', true);
+    for (const script of now.scripts) {
+      const key = `${incarnation}\n${script.name}`;
+      const earlier = before?.scripts.find(({ name }) => name === script.name);
+      if (script.errors > (earlier?.errors ?? 0)) this.#raisedAt.set(key, time);
+      if (before && now.reloads > before.reloads) this.#raisedAt.delete(key);
+    }
+  }
+
+  /**
+   * @param {Provider} provider
+   * @returns {Alert[]}
+   */
+  #alertsOf({ source, incarnation, state, status }) {
+    /** @type {Alert[]} */
+    const alerts = [];
+    const trouble = TROUBLES[state];
+    if (trouble) alerts.push({ level: 'warning', title: `${source} ${trouble[0]}`, text: trouble[1] });
+    if (status && !status.reload_ok) {
+      const text = 'The previous version is still running.';
+      const title = `${source} failed to reload`;
+      alerts.push({ level: 'error', title, text, detail: status.reload_error });
+    }
+    for (const { name, last_error: detail } of status?.scripts ?? []) {
+      const raisedAt = this.#raisedAt.get(`${incarnation}\n${name}`) ?? 0;
+      if (!detail || Date.now() - raisedAt > ERROR_SHOWN_MS) continue;
+      const title = `${name} raised an error`;
+      alerts.push({ level: 'warning', title, text: `The host ${source} goes on.`, detail });
+    }
+    return alerts;
+  }
+
+  /** @param {Provider} provider */
+  #item(provider) {
+    const { source, pid, kind, state, status } = provider;
+    const levels = this.#alertsOf(provider).map(({ level }) => level);
+    const level = levels.includes('error') ? 'error' : (levels[0] ?? (state === 'ok' ? 'good' : ''));
+    const fact = status ? counted(status.reloads, 'reload') : kind;
+    const detail = `${state === 'ok' ? fact : state} · pid ${pid}`;
+    return element('li', '', element('span', `state ${level}`, source), element('span', 'muted', detail));
+  }
+}

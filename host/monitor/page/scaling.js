@@ -1,0 +1,56 @@
+// Powers of ten that let counters of very different size share one axis.
+
+/** @typedef {import('./recording.js').Line} Line */
+
+const COMFORTABLE_RATIO = 20;
+
+/** @param {Line} line instances of a counter share a factor, so that they can be compared */
+function groupOf({ latest }) {
+  return `${latest.set}\n${latest.counter}`;
+}
+
+export class Scaling {
+  /** @type {Map<string, number>} */
+  #exponents = new Map();
+
+  /** @param {{ line: Line, peak: number }[]} peaks of the lines to fit; none for actual values */
+  fit(peaks) {
+    /** @type {Map<string, { line: Line, peak: number }>} */
+    const groups = new Map();
+    for (const entry of peaks) {
+      const group = groupOf(entry.line);
+      if (entry.peak > (groups.get(group)?.peak ?? 0)) groups.set(group, entry);
+    }
+    const sizes = [...groups.values()].map(({ peak }) => peak);
+    const previous = this.#exponents;
+    this.#exponents = new Map();
+    // Easier to stay scaled than to become so, or the chart would flicker between the two.
+    const ratio = previous.size ? COMFORTABLE_RATIO / 2 : COMFORTABLE_RATIO;
+    if (Math.max(...sizes) <= ratio * Math.min(...sizes)) return;
+    for (const [group, { line, peak }] of groups) {
+      const fits = (/** @type {number | undefined} */ exponent) =>
+        exponent !== undefined && peak * 10 ** exponent >= 5 && peak * 10 ** exponent <= 150;
+      const preferred = [previous.get(group), line.counter?.default_scale].find(fits);
+      const isPercentage = line.counter?.unit === '%' && peak <= 150;
+      this.#exponents.set(group, isPercentage ? 0 : (preferred ?? 2 - Math.ceil(Math.log10(peak))));
+    }
+  }
+
+  get active() {
+    return [...this.#exponents.values()].some(Boolean);
+  }
+
+  /** @param {Line} line */
+  factor(line) {
+    return 10 ** (this.#exponents.get(groupOf(line)) ?? 0);
+  }
+
+  /** @param {Line} line gives such as "× 0.01" or "× 10⁻⁶", and '' when nothing is scaled */
+  label(line) {
+    if (!this.active) return '';
+    const exponent = this.#exponents.get(groupOf(line)) ?? 0;
+    if (Math.abs(exponent) <= 3) return `× ${(10 ** exponent).toFixed(Math.max(0, -exponent))}`;
+    const raised = [...String(exponent)].map((digit) => '⁰¹²³⁴⁵⁶⁷⁸⁹'[Number(digit)] ?? '⁻');
+    return `× 10${raised.join('')}`;
+  }
+}

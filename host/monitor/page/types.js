@@ -1,0 +1,73 @@
+// The shapes of the server's answers; docs/http-api.md describes them.
+
+/**
+ * @typedef {object} Counter
+ * @property {string} name
+ * @property {string} description
+ * @property {string} type
+ * @property {string} unit
+ * @property {boolean} displayed
+ * @property {boolean} hex
+ * @property {number} default_scale
+ * @property {string | null} metric
+ */
+
+/**
+ * @typedef {object} CounterSet
+ * @property {string} name
+ * @property {string} description
+ * @property {string} instances
+ * @property {boolean} running
+ * @property {Counter[]} counters
+ */
+
+/** @typedef {{ name: string, count: number, instances: string[] }} InstanceList */
+
+/**
+ * @typedef {object} Sample
+ * @property {string} set
+ * @property {string} instance
+ * @property {string} counter
+ * @property {string | null} raw
+ * @property {number | string | null} value
+ * @property {boolean} stale
+ * @property {string | null} source
+ * @property {number | null} pid
+ */
+
+/** @typedef {{ first: boolean, samples: Sample[], problems: string[] }} Samples */
+
+/** @typedef {number | string | null} Cell */
+
+/**
+ * @typedef {object} TableRow
+ * @property {string} instance
+ * @property {string | null} source
+ * @property {number | null} pid
+ * @property {boolean} stale
+ * @property {Cell[]} values
+ */
+
+/** @typedef {{ first: boolean, counters: string[], rows: TableRow[], problems: string[] }} Table */
+
+/**
+ * @typedef {object} HostStatus
+ * @property {number} uptime_seconds
+ * @property {number} reloads
+ * @property {number} reload_failures
+ * @property {boolean} reload_ok
+ * @property {string | null} reload_error
+ * @property {{ name: string, errors: number, last_error: string | null }[]} scripts
+ */
+
+/**
+ * @typedef {object} Provider
+ * @property {string} source
+ * @property {number} pid
+ * @property {string | null} kind
+ * @property {string | null} incarnation
+ * @property {string} state
+ * @property {HostStatus | null} status
+ */
+
+export {};

@@ -1,0 +1,310 @@
+#include "monitor/readers.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/thread.h"
+
+#define DEFAULT_HOLD (300 * PL_TICKS_PER_SECOND)
+#define NEVER UINT64_MAX
+
+enum {
+    MAX_SESSIONS = 64,
+    QUERY_LANE = PL_ROUND_COUNT,
+    LANE_COUNT,
+};
+
+/* A consumer, and the lock that makes it one thread's at a time. */
+typedef struct lane {
+    pthread_mutex_t lock;
+    pl_consumer *consumer; /* NULL while idle */
+    uint64_t expiry;
+    atomic_size_t users;       /* requests in progress, including those that wait for the lock */
+    const pl_snapshot *latest; /* kept only for them */
+    uint64_t finished;         /* when `latest` was */
+} lane;
+
+typedef struct session {
+    pl_list node;
+    pl_buffer key; /* the name and the paths, each with its NUL; a name of "" is its paths' own */
+    pl_query *query;
+    bool sampled;
+    uint64_t expiry;
+} session;
+
+struct pl_readers {
+    pl_consumer_options options;
+    uint64_t hold;
+    lane lanes[LANE_COUNT];
+    pl_interest everything; /* of PL_ROUND_VALUES, whose adds last from round to round */
+    pl_list sessions;       /* of the query lane, the longest unused first; none is in use */
+    size_t session_count;
+    int stop, wake; /* events */
+    pthread_t janitor;
+    bool has_janitor;
+};
+
+static int enter(pl_readers *readers, lane *way, pl_error *err)
+{
+    atomic_fetch_add(&way->users, 1);
+    pthread_mutex_lock(&way->lock);
+    if (way->consumer)
+        return 0;
+    int rc = pl_consumer_open(&readers->options, &way->consumer, err);
+    if (rc < 0)
+        return rc;
+    pl_consumer_interrupt_on(way->consumer, readers->stop);
+    eventfd_write(readers->wake, 1);
+    return 0;
+}
+
+/* Follows every enter, failed or not. */
+static void leave(pl_readers *readers, lane *way)
+{
+    way->expiry = pl_clock_now() + readers->hold;
+    if (atomic_fetch_sub(&way->users, 1) == 1) {
+        pl_snapshot_free(way->latest);
+        way->latest = NULL;
+    }
+    pthread_mutex_unlock(&way->lock);
+}
+
+static int run_round(pl_readers *readers, pl_round round, const pl_snapshot **out, pl_error *err)
+{
+    pl_consumer *consumer = readers->lanes[round].consumer;
+    if (round == PL_ROUND_STATUS)
+        return pl_consumer_control(consumer, &(pl_control){.verb = PL_VERB_STATUS}, out, err);
+    if (round == PL_ROUND_SETS)
+        return pl_consumer_ask(consumer, PL_VERB_WATCH, NULL, out, err);
+    return pl_consumer_ask(consumer, PL_VERB_COLLECT, &readers->everything, out, err);
+}
+
+int pl_readers_ask(pl_readers *readers, pl_round round, const pl_snapshot **out, pl_error *err)
+{
+    lane *way = &readers->lanes[round];
+    uint64_t arrived = pl_clock_now();
+    int rc = enter(readers, way, err);
+    if (rc == 0 && (!way->latest || way->finished <= arrived)) {
+        pl_snapshot_free(way->latest);
+        way->latest = NULL;
+        rc = run_round(readers, round, &way->latest, err);
+        way->finished = pl_clock_now();
+    }
+    if (rc == 0)
+        *out = pl_snapshot_share(way->latest);
+    leave(readers, way);
+    return rc;
+}
+
+static void free_session(session *visit)
+{
+    if (!visit)
+        return;
+    pl_query_close(visit->query);
+    pl_buffer_free(&visit->key);
+    free(visit);
+}
+
+static session *take(pl_readers *readers, pl_list *node)
+{
+    pl_list_remove(node);
+    readers->session_count--;
+    return PL_CONTAINER(node, session, node);
+}
+
+static bool same_key(const pl_buffer *a, const pl_buffer *b)
+{
+    return a->length == b->length && memcmp(a->data, b->data, a->length) == 0;
+}
+
+static session *take_namesake(pl_readers *readers, const pl_buffer *key)
+{
+    pl_list_each (node, &readers->sessions) {
+        const pl_buffer *other = &PL_CONTAINER(node, session, node)->key;
+        if (*key->data ? strcmp(key->data, other->data) == 0 : same_key(key, other))
+            return take(readers, node);
+    }
+    return NULL;
+}
+
+static int check_out(pl_readers *readers, const pl_sampling *sampling, session **out, pl_error *err)
+{
+    session *fresh = calloc(1, sizeof *fresh);
+    if (!fresh)
+        return pl_fail(err, -ENOMEM, "out of memory");
+    *out = fresh;
+    pl_buffer_append(&fresh->key, sampling->session, strlen(sampling->session) + 1);
+    for (size_t i = 0; i < sampling->path_count; i++)
+        pl_buffer_append(&fresh->key, sampling->paths[i], strlen(sampling->paths[i]) + 1);
+    if (fresh->key.failed)
+        return pl_fail(err, -ENOMEM, "out of memory");
+
+    session *earlier = sampling->enumerate ? NULL : take_namesake(readers, &fresh->key);
+    if (earlier && same_key(&earlier->key, &fresh->key)) {
+        free_session(fresh);
+        *out = earlier;
+        return 0;
+    }
+    free_session(earlier);
+    return pl_query_open(readers->lanes[QUERY_LANE].consumer, sampling->paths, sampling->path_count,
+                         &fresh->query, err);
+}
+
+static void check_in(pl_readers *readers, session *visit)
+{
+    free_session(take_namesake(readers, &visit->key));
+    if (readers->session_count == MAX_SESSIONS)
+        free_session(take(readers, readers->sessions.next));
+    visit->expiry = pl_clock_now() + readers->hold;
+    pl_list_append(&readers->sessions, &visit->node);
+    readers->session_count++;
+}
+
+/* Leaves the lane to others meanwhile. */
+static void wait_unlocked(pl_readers *readers, lane *way, uint64_t ticks)
+{
+    pthread_mutex_unlock(&way->lock);
+    struct pollfd stop = {.fd = readers->stop, .events = POLLIN};
+    poll(&stop, 1, pl_clock_milliseconds_until(pl_clock_now() + ticks));
+    pthread_mutex_lock(&way->lock);
+}
+
+static int sample(pl_readers *readers, const pl_sampling *sampling, session *visit, pl_error *err)
+{
+    if (sampling->enumerate)
+        return pl_query_enumerate(visit->query, err);
+    int rc = pl_query_sample(visit->query, err);
+    if (rc < 0 || !sampling->interval)
+        return rc;
+    visit->sampled = true;
+    wait_unlocked(readers, &readers->lanes[QUERY_LANE], sampling->interval);
+    return pl_query_sample(visit->query, err);
+}
+
+int pl_readers_sample(pl_readers *readers, const pl_sampling *sampling, pl_error *err)
+{
+    lane *way = &readers->lanes[QUERY_LANE];
+    session *visit = NULL;
+    int rc = enter(readers, way, err);
+    if (rc == 0)
+        rc = check_out(readers, sampling, &visit, err);
+    if (rc == 0)
+        rc = sample(readers, sampling, visit, err);
+    if (rc == 0)
+        rc = sampling->use(visit->query, !visit->sampled, sampling->context, err);
+    if (rc == 0 && !sampling->enumerate) {
+        visit->sampled = true;
+        check_in(readers, visit);
+    } else {
+        free_session(visit);
+    }
+    leave(readers, way);
+    return rc;
+}
+
+/* Returns when the next one is due. */
+static uint64_t expire_sessions(pl_readers *readers, uint64_t now)
+{
+    size_t count = readers->session_count;
+    uint64_t due = NEVER;
+    pl_list_each (node, &readers->sessions) {
+        uint64_t expiry = PL_CONTAINER(node, session, node)->expiry;
+        if (expiry <= now)
+            free_session(take(readers, node));
+        else if (expiry < due)
+            due = expiry;
+    }
+    const pl_snapshot *unused = NULL;
+    if (readers->session_count < count && now != NEVER)
+        pl_consumer_ask(readers->lanes[QUERY_LANE].consumer, PL_VERB_WATCH, NULL, &unused, NULL);
+    pl_snapshot_free(unused);
+    return due;
+}
+
+/* Lets go of what nobody has asked for lately, and returns when to look again. */
+static uint64_t expire(pl_readers *readers, uint64_t now)
+{
+    uint64_t due = NEVER;
+    for (size_t i = 0; i < LANE_COUNT; i++) {
+        lane *way = &readers->lanes[i];
+        pthread_mutex_lock(&way->lock);
+        uint64_t next = i == QUERY_LANE ? expire_sessions(readers, now) : NEVER;
+        if (atomic_load(&way->users) > 0)
+            way->expiry = pl_clock_now() + readers->hold;
+        if (way->expiry <= now) {
+            pl_consumer_close(way->consumer);
+            way->consumer = NULL;
+        } else if (way->expiry < next) {
+            next = way->expiry;
+        }
+        pthread_mutex_unlock(&way->lock);
+        due = next < due ? next : due;
+    }
+    return due;
+}
+
+static void *run_janitor(void *argument)
+{
+    pl_readers *readers = argument;
+    struct pollfd events[] = {{readers->stop, POLLIN, 0}, {readers->wake, POLLIN, 0}};
+    while (!events[0].revents) {
+        eventfd_t count;
+        eventfd_read(readers->wake, &count);
+        uint64_t due = expire(readers, pl_clock_now());
+        poll(events, PL_COUNT(events), due == NEVER ? -1 : pl_clock_milliseconds_until(due));
+    }
+    return NULL;
+}
+
+int pl_readers_open(uint64_t incarnation, uint64_t hold, pl_readers **out, pl_error *err)
+{
+    pl_readers *readers = calloc(1, sizeof *readers);
+    if (!readers)
+        return pl_fail(err, -ENOMEM, "out of memory");
+    readers->options.only_incarnation = incarnation;
+    readers->hold = hold ? hold : DEFAULT_HOLD;
+    readers->everything.choose = pl_choose_everything;
+    pl_list_init(&readers->sessions);
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        pthread_mutex_init(&readers->lanes[i].lock, NULL);
+    readers->stop = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    readers->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int rc = readers->stop < 0 || readers->wake < 0
+                 ? -errno
+                 : pl_thread_start(&readers->janitor, "perflua-monitor", run_janitor, readers);
+    if (rc < 0) {
+        pl_readers_close(readers);
+        return pl_fail_system(err, rc, "cannot start the monitor");
+    }
+    readers->has_janitor = true;
+    *out = readers;
+    return 0;
+}
+
+void pl_readers_interrupt(pl_readers *readers)
+{
+    eventfd_write(readers->stop, 1);
+}
+
+void pl_readers_close(pl_readers *readers)
+{
+    if (!readers)
+        return;
+    if (readers->has_janitor) {
+        pl_readers_interrupt(readers);
+        pthread_join(readers->janitor, NULL);
+    }
+    expire(readers, NEVER);
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        pthread_mutex_destroy(&readers->lanes[i].lock);
+    if (readers->stop >= 0)
+        close(readers->stop);
+    if (readers->wake >= 0)
+        close(readers->wake);
+    free(readers);
+}

@@ -1,0 +1,46 @@
+/* The monitor's connections to the providers, shared by the threads that serve requests. Scrapes,
+ * statuses, listings and queries each have their own, so that a slow one holds up no other kind.
+ * Counters stay added for a while after a request; a thread of its own lets go of them then. */
+#ifndef PL_MONITOR_READERS_H
+#define PL_MONITOR_READERS_H
+
+#include "consumer/query.h"
+
+typedef struct pl_readers pl_readers;
+
+/* `incarnation` and `hold` are as in pl_monitor_options. Connects to nobody yet. */
+int pl_readers_open(uint64_t incarnation, uint64_t hold, pl_readers **out, pl_error *err);
+
+/* Makes every call, now and later, give up with -EINTR rather than wait. */
+void pl_readers_interrupt(pl_readers *readers);
+
+/* No call may be in progress. Accepts NULL. */
+void pl_readers_close(pl_readers *readers);
+
+typedef enum pl_round {
+    PL_ROUND_VALUES, /* of everything */
+    PL_ROUND_STATUS,
+    PL_ROUND_SETS,
+    PL_ROUND_COUNT,
+} pl_round;
+
+/* Asks every provider, or joins a round that is under way. The caller frees *out. */
+int pl_readers_ask(pl_readers *readers, pl_round round, const pl_snapshot **out, pl_error *err);
+
+typedef struct pl_sampling {
+    const char *const *paths;
+    size_t path_count;
+    const char *session; /* rates span two requests with this name and the same paths; may be "" */
+    uint64_t interval;   /* not 0: take two samples this far apart instead */
+    bool enumerate;      /* only list the instances; the two fields above are ignored */
+
+    /* Reads the sampled query, which is no other thread's meanwhile. `first` is true if it has
+     * only one sample. The result is pl_readers_sample's. */
+    int (*use)(pl_query *query, bool first, void *context, pl_error *err);
+    void *context;
+} pl_sampling;
+
+/* Returns -EINVAL for a malformed path. */
+int pl_readers_sample(pl_readers *readers, const pl_sampling *sampling, pl_error *err);
+
+#endif
