@@ -205,6 +205,10 @@ static void add_set(pl_metrics *metrics, const pl_counter_set *set)
         if (!pl_counter_is_displayed(counter) || counter->type->formula == PL_FORMULA_NONE)
             continue;
         shape form = shape_of(counter->type);
+        if (counter->type->formula == PL_FORMULA_RAW &&
+            pl_text_ends_with(counter->metric, "_total"))
+            form.type =
+                PL_METRIC_COUNTER; /* only its author can know that a raw count just grows */
         add_metric(metrics, set, counter, form);
         if (exports_base(counter->type)) {
             form.value = PL_METRIC_BASE;

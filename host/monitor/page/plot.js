@@ -1,5 +1,4 @@
 // The drawing itself, on dygraphs. No name is handed to it, since it writes labels as markup.
-/* global Dygraph */
 import { byId, themeValue } from './dom.js';
 import { compact, timeOfDay } from './format.js';
 

@@ -1,0 +1,30 @@
+# Example Prometheus alert rules for perflua hosts: list this file under rule_files.
+groups:
+  - name: perflua
+    rules:
+      - alert: PerfluaScriptErrors
+        expr: increase(perflua_script_errors_total[5m]) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Script {{ $labels.name }} of {{ $labels.source }} keeps raising errors"
+          description: "Run `perflua status` on {{ $labels.instance }} to see the latest one."
+
+      - alert: PerfluaReloadFailed
+        expr: min without (name) (perflua_script_reload_ok) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The files of {{ $labels.source }} do not load"
+          description: "The previous version still runs on {{ $labels.instance }}, but a restart would fail."
+
+      - alert: PerfluaValuesStale
+        expr: perflua_stale == 1
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The values of {{ $labels.source }} are stale"
+          description: "On {{ $labels.instance }}, a collect hook fails or is slow, or the process is stuck."

@@ -1,0 +1,202 @@
+// The web monitor, in headless Chromium against real hosts.
+// labels: once
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import { after, describe } from 'node:test';
+
+import { has, manifest, needs, PATIENCE, root, test, until } from './harness.mjs';
+import { serve } from './support/monitor.mjs';
+
+const driver = path.join(root, '.ci/node_modules/playwright-core');
+const needsBrowser = fs.existsSync(driver)
+  ? needs('chromium')
+  : { skip: 'playwright-core is absent: run `npm ci --prefix .ci`' };
+
+const MARKUP = '=<img src=x onerror="document.title=1">';
+const COUNTERS = [
+  'Ticks',
+  { name: 'Huge', description: MARKUP },
+  { name: 'Jobs/sec', type: 'counter_bulk_count' },
+];
+const appManifest = (counters) => manifest([{ name: 'App', instances: 'multiple', counters }]);
+const SCRIPT = `local perf = require "perf"
+  local app = perf.counterset "App"
+  local main = app:instance "main"
+  main:set("Huge", 5000000000)
+  app:instance [[${MARKUP}]]
+  perf.every(0.05, function() main:increment "Ticks"; main:increment "Jobs/sec" end)`;
+const APP = { 'app.man': appManifest(COUNTERS), 'app.lua': SCRIPT };
+
+let browser;
+
+/** Opens the monitor. Any script error, or request to another origin, fails the test. */
+async function open(box, client, fragment, options = {}) {
+  browser ??= createRequire(import.meta.url)(driver).chromium.launch({
+    executablePath: has('chromium'),
+    args: ['--disable-gpu', '--disable-quic', '--disable-background-networking'],
+  });
+  const page = await (await browser).newPage({ locale: 'en-US', ...options });
+  const faults = [];
+  page.setDefaultTimeout(PATIENCE);
+  page.on('pageerror', (error) => faults.push(error.stack));
+  page.on('console', (entry) => /Content Security/.test(entry.text()) && faults.push(entry.text()));
+  page.on('request', (request) => request.url().startsWith(client.url) || faults.push(request.url()));
+  await page.addInitScript(() => {
+    // Notes what is written on the chart's canvas.
+    const prototype = globalThis.CanvasRenderingContext2D.prototype;
+    const { fillText } = prototype;
+    globalThis.written = new Set();
+    prototype.fillText = function (text, ...rest) {
+      globalThis.written.add(text);
+      fillText.call(this, text, ...rest);
+    };
+  });
+  box.defer(async () => {
+    await page.close();
+    assert.deepEqual(faults, []);
+  });
+  await page.goto(`${client.url}#${new URLSearchParams(fragment)}`);
+  return page;
+}
+
+const legendRow = (page, text) => page.locator('#legend tr', { hasText: text }).first();
+const figure = (page, counter, name = 'last') => legendRow(page, counter).locator(`.${name}`).innerText();
+const treeItem = (page, name) => page.getByRole('treeitem', { name, exact: true });
+const marked = (page, label) => until(() => page.evaluate((l) => globalThis.written.has(l), label), label);
+
+async function moves(page, counter) {
+  const before = await until(async () => Number(await figure(page, counter)));
+  await until(async () => Number(await figure(page, counter)) > before);
+}
+
+async function downloaded(page) {
+  const download = page.waitForEvent('download');
+  await page.click('#download');
+  return fs.readFileSync(await (await download).path(), 'utf8').trimEnd().split('\r\n');
+}
+
+describe('the page', { concurrency: 2, ...needsBrowser }, () => {
+  after(async () => (await browser)?.close());
+
+  test('an author adds a counter, breaks the script and edits the manifest', async (box) => {
+    await box.host(APP);
+    const page = await open(box, await serve(box), { interval: 0.25, path: '' });
+    await treeItem(page, 'Ticks').click();
+    await moves(page, 'Ticks');
+    assert.equal(new URLSearchParams(page.url().split('#')[1]).get('path'), '\\App(*)\\Ticks');
+
+    box.write('app.lua', `${SCRIPT}\nerror [[${MARKUP}]]`);
+    await page.locator('.alert.error', { hasText: `app.lua:7: ${MARKUP}` }).waitFor();
+    await marked(page, 'app failed to reload');
+    await moves(page, 'Ticks');
+
+    box.write('app.lua', `${SCRIPT}\nperf.on("collect_start", function() error "oops" end)`);
+    await marked(page, 'app reloaded');
+    await legendRow(page, 'stale').waitFor();
+    await page.locator('.alert.warning', { hasText: 'oops' }).waitFor();
+    assert.equal(await page.locator('.alert.error').count(), 0);
+
+    box.write('app.man', appManifest([...COUNTERS, 'Fresh']));
+    await treeItem(page, 'Fresh').click();
+    await legendRow(page, 'Fresh').waitFor();
+    box.write('app.man', appManifest(COUNTERS));
+    await treeItem(page, 'Fresh').waitFor({ state: 'detached' });
+    await legendRow(page, /Fresh.*no data/).waitFor();
+
+    await treeItem(page, 'Huge').hover();
+    assert.ok((await page.innerText('#help')).includes(MARKUP));
+    await legendRow(page, MARKUP).waitFor();
+    assert.equal(await page.locator('main img, aside img').count(), 0);
+  });
+
+  test('a first visit charts something, and outlives the server', async (box) => {
+    const client = await serve(box);
+    const page = await open(box, client, { interval: 0.25 }, { colorScheme: 'dark' });
+    await page.locator('#chart-empty', { hasText: 'Waiting for a provider' }).waitFor();
+    await box.host(APP);
+    await moves(page, 'Ticks');
+    await until(async () => /^[\d.]+\/s$/.test(await figure(page, 'Jobs/sec')));
+    assert.equal(await figure(page, 'Huge', 'maximum'), '5,000,000,000');
+    assert.equal(await figure(page, 'Huge', 'factor'), '× 10⁻⁸');
+
+    await client.child.stop();
+    await page.locator('.alert', { hasText: 'not answering' }).waitFor();
+    await serve(box, [], client.port);
+    await page.locator('#connection', { hasText: 'Live' }).waitFor();
+    await moves(page, 'Ticks');
+
+    assert.equal(await page.getAttribute('html', 'data-theme'), 'dark');
+    await page.click('#theme');
+    await page.reload();
+    await moves(page, 'Ticks');
+    assert.equal(await page.getAttribute('html', 'data-theme'), 'light');
+  });
+
+  test('the chart pauses, zooms and exports, by mouse and by keyboard', async (box) => {
+    await box.host(APP);
+    const page = await open(box, await serve(box), { interval: 0.25, path: '' });
+    await treeItem(page, 'App').waitFor();
+    await page.keyboard.press('/');
+    await page.keyboard.type('MAI');
+    await treeItem(page, 'main').waitFor();
+    await page.keyboard.press('ArrowDown');
+    await page.keyboard.press('Enter');
+    await moves(page, 'Ticks');
+    await moves(page, 'Ticks');
+
+    await page.keyboard.press('p');
+    const frozen = await figure(page, 'Ticks');
+    for (let i = 0; i < 2; i++) await page.waitForResponse(/samples/);
+    assert.equal(await figure(page, 'Ticks'), frozen);
+    const rows = await downloaded(page);
+    assert.equal(rows[0], '"Time","\\App(main)\\Ticks"');
+    assert.equal(rows.at(-1).split(',')[1], frozen);
+
+    await page.locator('#chart-frame').press('ArrowLeft');
+    assert.equal(await page.innerText('#tooltip .number'), frozen);
+    const { x, y, width } = await page.locator('#chart-frame').boundingBox();
+    await page.mouse.move(x + 100, y + 50);
+    await page.locator('#tooltip').waitFor();
+    await page.mouse.down();
+    await page.mouse.move(x + width - 15, y + 50, { steps: 2 });
+    await page.mouse.up();
+    await page.locator('#reset-zoom').waitFor();
+    assert.ok((await downloaded(page)).length < rows.length);
+    await page.click('#reset-zoom');
+    await moves(page, 'Ticks');
+
+    await page.selectOption('#scale', 'log');
+    await page.selectOption('#interval', '2');
+    assert.match(page.url(), /interval=2&scale=log/);
+    await page.setViewportSize({ width: 380, height: 700 });
+    await until(() => page.$eval('main', (main) => main.scrollWidth <= 380));
+    await page.click('#drawer');
+    await treeItem(page, 'App').waitFor();
+  });
+
+  test('the report sorts, filters and exports 10,000 instances', async (box) => {
+    const many = 'for i = 1, 9998 do app:instance("n" .. i):set("Huge", i) end';
+    await box.host({ ...APP, 'app.lua': `${SCRIPT}\n${many}` });
+    const page = await open(box, await serve(box), { view: 'report', path: '' });
+    const names = page.locator('#report-body th');
+    await page.getByText('10,000 instances').waitFor();
+    await page.getByRole('button', { name: 'Huge', exact: true }).click();
+    assert.deepEqual((await names.allInnerTexts()).slice(0, 3), ['main', 'n9998', 'n9997']);
+    assert.ok((await names.count()) < 100);
+    await page.$eval('#report-scroll', (scroller) => (scroller.scrollTop = scroller.scrollHeight));
+    await until(async () => (await names.last().innerText()) === MARKUP);
+
+    const rows = await downloaded(page);
+    assert.equal(rows.length, 10_001);
+    assert.ok(rows.at(-1).startsWith(`"'=<img src=x onerror=""document`), rows.at(-1));
+
+    await page.fill('#report-filter', 'n9998');
+    await page.getByRole('cell', { name: '9,998' }).click();
+    await page.click('#show-chart');
+    await until(async () => (await figure(page, 'n9998')) === '9,998');
+    await treeItem(page, 'Ticks').click();
+    await legendRow(page, '20 of 10,000 lines').waitFor();
+  });
+});

@@ -1,0 +1,222 @@
+// The HTTP server and the JSON API.
+// labels: threads
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import net from 'node:net';
+import { describe } from 'node:test';
+
+import { manifest, test, until } from './harness.mjs';
+import { Client, serve, URL_PATTERN } from './support/monitor.mjs';
+
+const ODD = 'a "b" \\ <i>é';
+const SHOP = {
+  'shop.man': manifest([
+    {
+      name: 'Shop',
+      instances: 'multipleAggregate',
+      counters: [
+        'Stock',
+        { name: 'Sales/sec', type: 'counter_bulk_count' },
+        { name: 'Motto', type: 'counter_text' },
+      ],
+    },
+    { name: 'Till', counters: ['Adds'] },
+  ]),
+  'shop.lua': `
+    local perf = require "perf"
+    local shops, till = perf.counterset "Shop", perf.counterset("Till"):instance()
+    shops:instance("north"):update { Stock = "18446744073709551615", Motto = "one\\ntwo" }
+    shops:instance([[${ODD}]]):set("Stock", 0)
+    shops:on("collect_start", function() shops:instance("north"):increment("Sales/sec", 5) end)
+    shops:on("add_counter", function() till:increment("Adds") end)
+    shops:on("remove_counter", function() till:decrement("Adds") end)`,
+};
+
+const MANY = {
+  'many.man': manifest([{ name: 'Many', instances: 'multiple', counters: [...'EFGIJKLN'] }]),
+  'many.lua': `
+    local many = require("perf").counterset "Many"
+    for i = 1, 5000 do many:instance(("x"):rep(500) .. i) end`,
+};
+
+async function connect(box, client, text = '') {
+  const socket = net.connect(client.port, '127.0.0.1').on('error', () => {});
+  box.defer(() => socket.destroy());
+  await once(socket, 'connect');
+  socket.write(text);
+  return socket;
+}
+
+const closing = (socket) => new Promise((resolve) => socket.resume().on('close', resolve));
+
+describe('serve', { concurrency: 2 }, () => {
+  test('an idle connection is closed, and so is one that stops reading', async (box) => {
+    await box.host(MANY);
+    const client = await serve(box);
+    const stalled = await connect(box, client, 'GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n');
+    await once(stalled, 'readable');
+    assert.ok((await client.scrape()).series.size > 40_000);
+    await closing(await connect(box, client, 'GET / HTTP/1.1\r\n'));
+    let end = '';
+    await closing(stalled.on('data', (piece) => (end = piece.toString())));
+    assert.doesNotMatch(end, /perflua_stale/);
+  });
+
+  test('a crowd of idle clients cannot lock a scraper out', async (box) => {
+    const client = await serve(box);
+    const oldest = closing(await connect(box, client));
+    for (let i = 0; i < 300; i++) await connect(box, client);
+    await until(() => client.scrape(), 'a scrape', 8000); // sooner than any of them times out
+    await oldest;
+    assert.equal((await client.child.stop()).status, 0);
+  });
+
+  test('it only reads, and refuses foreign names and oversized requests', async (box) => {
+    const client = await serve(box, ['--allow-host', 'proxy.example']);
+    const rows = [
+      ['', {}, 200],
+      ['', { method: 'HEAD' }, 200],
+      ['dygraph.min.js', {}, 200],
+      ['nothing', {}, 404],
+      ['metrics', { method: 'POST', body: 'x' }, 405],
+      ['api/sets', { method: 'DELETE' }, 405],
+      ['metrics', { headers: { 'Content-Length': 1e9 } }, 413],
+      [`api/samples?${'path=x&'.repeat(257)}`, {}, 400],
+      ['metrics', { headers: { Host: 'other.example' } }, 403],
+      ['api/sets', { headers: { Host: 'other.example' } }, 403],
+      ['metrics', { headers: { Host: 'proxy.example:443' } }, 200],
+    ];
+    for (const [path, options, status] of rows) {
+      assert.equal((await client.request(path, options)).status, status, JSON.stringify(options));
+    }
+    const huge = await client.request(`?${'x'.repeat(100_000)}`).catch(({ code }) => code);
+    assert.match(String(huge.status ?? huge), /414|ECONNRESET|EPIPE/);
+    assert.match((await client.request('')).headers['content-security-policy'], /default-src 'self'/);
+  });
+
+  test('a bad address is wrong usage, and a taken port a failure', async (box) => {
+    const { port } = await serve(box);
+    const rows = [
+      [['--listen', 'nowhere'], 2, /HOST:PORT/],
+      [['--listen', 0, '--allow-host', 'https://x/'], 2, /not a host name/],
+      [['--listen', 0, '--hold', 'soon'], 2, /--hold/],
+      [['--listen', port], 1, /cannot listen on \d+: Address already in use/],
+    ];
+    for (const [flags, status, message] of rows) {
+      const result = await box.run(['serve', ...flags]);
+      assert.equal(result.status, status);
+      assert.match(result.stderr, message);
+    }
+  });
+
+  test('the API lists sets, providers and instances', async (box) => {
+    const host = await box.host(SHOP);
+    const client = await serve(box);
+    const shop = (await client.api('sets')).sets.find((set) => set.name === 'Shop');
+    assert.deepEqual([shop.instances, shop.running], ['multipleAggregate', true]);
+    const { type, unit, description, metric } = shop.counters[1];
+    assert.deepEqual(
+      [type, unit, description, metric],
+      ['perf_counter_bulk_count', '/s', 'About Sales/sec.', 'shop_sales_total'],
+    );
+    const [provider] = (await client.api('providers')).providers;
+    assert.deepEqual([provider.source, provider.pid, provider.state], ['shop', host.pid, 'ok']);
+    assert.equal(provider.status.reload_ok, true);
+
+    const listed = async (parameters) => (await client.api('instances', parameters)).sets;
+    assert.deepEqual(await listed({ set: 'shop', limit: 1 }), [
+      { name: 'Shop', instances: ['north', '_Total'], count: 3 },
+    ]);
+    assert.deepEqual(await listed({ contains: '\\ <I' }), [
+      { name: 'Shop', instances: [ODD], count: 1 },
+    ]);
+    assert.equal((await client.api('')).endpoints.length, 5);
+  });
+
+  test('samples are those of query, and rates span two requests', async (box) => {
+    await box.host(SHOP);
+    const client = await serve(box);
+    const paths = ['\\Shop(*)\\Stock', '\\Shop(north)\\Motto'];
+    const { samples } = await client.api('samples', paths.map((path) => ['path', path]));
+    assert.deepEqual(samples, await box.query(paths));
+    assert.equal(samples[0].raw, '18446744073709551615');
+
+    const path = '\\Shop(north)\\Sales/sec';
+    const rate = async (more) => (await client.api('samples', { path, ...more })).samples[0].value;
+    assert.equal(await rate({ session: 'a' }), null);
+    assert.ok((await rate({ session: 'a' })) > 0);
+    assert.equal(await rate({ session: 'b' }), null);
+    const overInterval = await rate({ interval: 0.1 });
+    assert.ok(overInterval > 0 && overInterval <= 50, String(overInterval));
+    for (let i = 0; i < 64; i++) await rate({ session: i });
+    assert.equal(await rate({ session: 'a' }), null, 'only 64 sessions are kept');
+
+    const table = await client.api('table', { set: 'Shop' });
+    assert.deepEqual(table.counters, ['Stock', 'Sales/sec', 'Motto']);
+    assert.deepEqual(table.rows.map((row) => row.instance), ['north', ODD, '_Total']);
+    assert.deepEqual(table.rows[0].values, ['18446744073709551615', null, 'one\ntwo']);
+  });
+
+  test('the API explains what is wrong with a request', async (box) => {
+    await box.host(SHOP);
+    const client = await serve(box);
+    const rows = [
+      ['sample', {}, 404, /did you mean \/api\/samples/],
+      ['samples', {}, 400, /at least one path/],
+      ['samples', { paht: 'x' }, 400, /no parameter 'paht'/],
+      ['samples', { path: 'Shop' }, 400, /Shop/],
+      ['samples', { path: '\\Shop\\Stok' }, 404, /Stock/],
+      ['samples', { path: '\\Shop\\Stock', interval: 99 }, 400, /interval/],
+      ['table', { set: 'Shoq' }, 404, /Shop/],
+      ['instances', { limit: -1 }, 400, /limit/],
+    ];
+    for (const [name, parameters, status, message] of rows) {
+      assert.match((await client.api(name, parameters, status)).error, message);
+    }
+    const waiting = await client.api('samples', { path: '\\Shop\\Stok', session: 's' });
+    assert.equal(waiting.unmatched[0].path, '\\Shop\\Stok');
+    assert.match(JSON.parse((await client.request('api/%FF')).text).error, /\uFFFD/);
+  });
+
+  test('counters stay added between requests, and not for ever', async (box) => {
+    await box.host(SHOP);
+    const patient = await serve(box);
+    await patient.scrape();
+    await patient.api('samples', { path: '\\Shop\\Stock' });
+    assert.equal(await box.raw('\\Till\\Adds'), '2');
+    await patient.child.stop();
+    await box.untilRaw('\\Till\\Adds', 0);
+
+    const brief = await serve(box, ['--hold', '0.3']);
+    await brief.scrape();
+    await brief.api('samples', { path: '\\Shop\\Stock' });
+    await until(async () => {
+      const { samples } = await brief.api('samples', { path: '\\Till\\Adds' });
+      return samples[0].raw === '0';
+    });
+  });
+
+  test('many clients at once all get their answers', async (box) => {
+    await box.host(SHOP);
+    const client = await serve(box, ['--hold', '0.01']);
+    const visit = async (session) => {
+      for (let i = 0; i < 5; i++) {
+        assert.equal((await client.scrape()).series.get('shop_stock{name="north",source="shop"}'), '18446744073709551615');
+        assert.equal((await client.api('table', { set: 'Shop', session })).rows.length, 3);
+        assert.equal((await client.api('providers')).providers.length, 1);
+      }
+    };
+    await Promise.all([...'abcdefgh'].map(visit));
+  });
+
+  test('run --listen serves its own host and no other', async (box) => {
+    await box.host(SHOP, ['--name', 'other']);
+    const host = await box.host(SHOP, ['--listen', '0', '--allow-host', 'proxy.example']);
+    const client = new Client(host, await host.waitFor(URL_PATTERN));
+    const { text } = await client.scrape();
+    assert.match(text, /^shop_sales_total\{name="north",source="shop"\} 5$/m);
+    assert.doesNotMatch(text, /other/);
+    assert.equal((await client.request('', { headers: { Host: 'proxy.example' } })).status, 200);
+    assert.equal((await host.stop()).status, 0);
+  });
+});
