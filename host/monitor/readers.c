@@ -157,12 +157,13 @@ static int check_out(pl_readers *readers, const pl_sampling *sampling, session *
 
 static void check_in(pl_readers *readers, session *visit)
 {
-    free_session(take_namesake(readers, &visit->key));
-    if (readers->session_count == MAX_SESSIONS)
-        free_session(take(readers, readers->sessions.next));
     visit->expiry = pl_clock_now() + readers->hold;
+    session *displaced = take_namesake(readers, &visit->key);
+    if (!displaced && readers->session_count == MAX_SESSIONS)
+        displaced = take(readers, readers->sessions.next);
     pl_list_append(&readers->sessions, &visit->node);
     readers->session_count++;
+    free_session(displaced);
 }
 
 /* Leaves the lane to others meanwhile. */

@@ -59,7 +59,10 @@ const small = await withSites(10_000, async (client, host, box) => {
   assert.ok((await client.scrape()).series.size >= 10_000 * COUNTERS);
   const ours = await bestScrape(client, 10_000, 40);
   const source = path.join(root, 'tests/bench/scrape_peer.cc');
-  await box.ok(['-O2', '-o', 'peer', source, '-lprometheus-cpp-core'], { program: 'c++', timeout: 120_000 });
+  await box.ok(['-O2', '-o', 'peer', source, '-lprometheus-cpp-core'], {
+    program: 'c++',
+    timeout: 120_000,
+  });
   const peer = Number((await box.ok([10_000, COUNTERS], { program: box.path('peer') })).stdout);
   report(
     'Prometheus scrape of 10,000 x 16',

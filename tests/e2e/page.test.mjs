@@ -42,7 +42,10 @@ async function open(box, client, fragment, options = {}) {
   page.setDefaultTimeout(PATIENCE);
   page.on('pageerror', (error) => faults.push(error.stack));
   page.on('console', (entry) => /Content Security/.test(entry.text()) && faults.push(entry.text()));
-  page.on('request', (request) => request.url().startsWith(client.url) || faults.push(request.url()));
+  page.on(
+    'request',
+    (request) => request.url().startsWith(client.url) || faults.push(request.url()),
+  );
   await page.addInitScript(() => {
     // Notes what is written on the chart's canvas.
     const prototype = globalThis.CanvasRenderingContext2D.prototype;
@@ -62,9 +65,11 @@ async function open(box, client, fragment, options = {}) {
 }
 
 const legendRow = (page, text) => page.locator('#legend tr', { hasText: text }).first();
-const figure = (page, counter, name = 'last') => legendRow(page, counter).locator(`.${name}`).innerText();
+const figure = (page, counter, name = 'last') =>
+  legendRow(page, counter).locator(`.${name}`).innerText();
 const treeItem = (page, name) => page.getByRole('treeitem', { name, exact: true });
-const marked = (page, label) => until(() => page.evaluate((l) => globalThis.written.has(l), label), label);
+const marked = (page, label) =>
+  until(() => page.evaluate((l) => globalThis.written.has(l), label), label);
 
 async function moves(page, counter) {
   const before = await until(async () => Number(await figure(page, counter)));
@@ -74,7 +79,10 @@ async function moves(page, counter) {
 async function downloaded(page) {
   const download = page.waitForEvent('download');
   await page.click('#download');
-  return fs.readFileSync(await (await download).path(), 'utf8').trimEnd().split('\r\n');
+  return fs
+    .readFileSync(await (await download).path(), 'utf8')
+    .trimEnd()
+    .split('\r\n');
 }
 
 describe('the page', { concurrency: 2, ...needsBrowser }, () => {

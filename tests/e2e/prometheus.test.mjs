@@ -5,7 +5,14 @@ import path from 'node:path';
 import { describe } from 'node:test';
 
 import {
-  freePort, manifest, needs, needsSharedManifests, root, sharedManifests, test, until,
+  freePort,
+  manifest,
+  needs,
+  needsSharedManifests,
+  root,
+  sharedManifests,
+  test,
+  until,
 } from './harness.mjs';
 import { serve } from './support/monitor.mjs';
 
@@ -17,10 +24,12 @@ const lint = (box, text) => box.ok(['check', 'metrics'], { program: 'promtool', 
 /** A script that creates an instance of each of a manifest's sets. */
 async function populate(box, file) {
   const { providers } = JSON.parse((await box.ok(['check', '--json', file])).stdout);
-  const lines = providers.flatMap((provider) => provider.counter_sets).map(({ guid, instances }) => {
-    const name = instances.startsWith('multiple') ? '"one"' : '';
-    return `require("perf").counterset("${guid}"):instance(${name})`;
-  });
+  const lines = providers
+    .flatMap((provider) => provider.counter_sets)
+    .map(({ guid, instances }) => {
+      const name = instances.startsWith('multiple') ? '"one"' : '';
+      return `require("perf").counterset("${guid}"):instance(${name})`;
+    });
   return box.write(`${path.parse(file).name}.lua`, lines.join('\n'));
 }
 
@@ -48,8 +57,15 @@ describe('metrics', { concurrency: 2 }, () => {
     for (const name of ['east', 'west']) await box.host(files, ['--name', name]);
     const client = await serve(box);
     const address = `127.0.0.1:${await freePort()}`;
-    const scrape = { job_name: 'perflua', static_configs: [{ targets: [`127.0.0.1:${client.port}`] }] };
-    const config = { global: { scrape_interval: '500ms' }, rule_files: [RULES], scrape_configs: [scrape] };
+    const scrape = {
+      job_name: 'perflua',
+      static_configs: [{ targets: [`127.0.0.1:${client.port}`] }],
+    };
+    const config = {
+      global: { scrape_interval: '500ms' },
+      rule_files: [RULES],
+      scrape_configs: [scrape],
+    };
     box.write('prometheus.yml', JSON.stringify(config));
     const flags = ['--config.file=prometheus.yml', '--storage.tsdb.path=data'];
     box.start([...flags, `--web.listen-address=${address}`], { program: 'prometheus' });
@@ -87,7 +103,10 @@ describe('metrics', { concurrency: 2 }, () => {
       hosts.push([file, await populate(box, file)]);
       const host = await box.host(hosts.at(-1));
       const { text, types } = await client.scrape();
-      assert.ok([...types.keys()].some((metric) => !metric.startsWith('perflua_')), name);
+      assert.ok(
+        [...types.keys()].some((metric) => !metric.startsWith('perflua_')),
+        name,
+      );
       await lint(box, text);
       await host.stop();
     }
@@ -155,8 +174,15 @@ describe('metrics', { concurrency: 2 }, () => {
   });
 
   test('labels tell apart what would otherwise repeat', needs('promtool'), async (box) => {
-    const guids = ['{11111111-0000-0000-0000-000000000000}', '{22222222-0000-0000-0000-000000000000}'];
-    const counters = [{ name: 'Thread Count', description: 'a \\ "b"\né' }, 'Available KB', 'Unknown'];
+    const guids = [
+      '{11111111-0000-0000-0000-000000000000}',
+      '{22222222-0000-0000-0000-000000000000}',
+    ];
+    const counters = [
+      { name: 'Thread Count', description: 'a \\ "b"\né' },
+      'Available KB',
+      'Unknown',
+    ];
     const sets = guids.map((guid, i) => {
       return { name: 'Pool', symbol: `Pool${i}`, guid, instances: 'multipleAggregate', counters };
     });
@@ -186,7 +212,9 @@ describe('metrics', { concurrency: 2 }, () => {
         `${odd},source="app"`,
         `${odd},source="other"`,
         ...guids.map((guid) => `name="twice",source="app",set="${guid}"`),
-      ].map((labels) => `pool_threads{${labels}}`).sort(),
+      ]
+        .map((labels) => `pool_threads{${labels}}`)
+        .sort(),
     );
     assert.equal(series.get('pool_available_bytes{name="shared",source="other"}'), '2048');
     assert.ok(!series.has(`pool_unknown{${odd},source="other"}`));
@@ -210,7 +238,7 @@ describe('metrics', { concurrency: 2 }, () => {
     const start = (name, more = '') => {
       const script = `local perf = require "perf"; perf.counterset("App"):instance():set("Users", 7)`;
       const files = { 'app.man': manifest([{ name: 'App', counters: ['Users'] }]) };
-      return box.host({ ...files, [`${name}.lua`]: `${script}\n${more}`, }, ['--name', name]);
+      return box.host({ ...files, [`${name}.lua`]: `${script}\n${more}` }, ['--name', name]);
     };
     await start('well');
     const [stopped, dead] = [await start('stopped'), await start('dead')];

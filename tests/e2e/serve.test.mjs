@@ -2,10 +2,11 @@
 // labels: threads
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import fs from 'node:fs';
 import net from 'node:net';
 import { describe } from 'node:test';
 
-import { manifest, test, until } from './harness.mjs';
+import { manifest, needs, root, test, until } from './harness.mjs';
 import { Client, serve, URL_PATTERN } from './support/monitor.mjs';
 
 const ODD = 'a "b" \\ <i>é';
@@ -91,7 +92,10 @@ describe('serve', { concurrency: 2 }, () => {
     }
     const huge = await client.request(`?${'x'.repeat(100_000)}`).catch(({ code }) => code);
     assert.match(String(huge.status ?? huge), /414|ECONNRESET|EPIPE/);
-    assert.match((await client.request('')).headers['content-security-policy'], /default-src 'self'/);
+    assert.match(
+      (await client.request('')).headers['content-security-policy'],
+      /default-src 'self'/,
+    );
   });
 
   test('a bad address is wrong usage, and a taken port a failure', async (box) => {
@@ -137,7 +141,10 @@ describe('serve', { concurrency: 2 }, () => {
     await box.host(SHOP);
     const client = await serve(box);
     const paths = ['\\Shop(*)\\Stock', '\\Shop(north)\\Motto'];
-    const { samples } = await client.api('samples', paths.map((path) => ['path', path]));
+    const { samples } = await client.api(
+      'samples',
+      paths.map((path) => ['path', path]),
+    );
     assert.deepEqual(samples, await box.query(paths));
     assert.equal(samples[0].raw, '18446744073709551615');
 
@@ -153,7 +160,10 @@ describe('serve', { concurrency: 2 }, () => {
 
     const table = await client.api('table', { set: 'Shop' });
     assert.deepEqual(table.counters, ['Stock', 'Sales/sec', 'Motto']);
-    assert.deepEqual(table.rows.map((row) => row.instance), ['north', ODD, '_Total']);
+    assert.deepEqual(
+      table.rows.map((row) => row.instance),
+      ['north', ODD, '_Total'],
+    );
     assert.deepEqual(table.rows[0].values, ['18446744073709551615', null, 'one\ntwo']);
   });
 
@@ -201,12 +211,36 @@ describe('serve', { concurrency: 2 }, () => {
     const client = await serve(box, ['--hold', '0.01']);
     const visit = async (session) => {
       for (let i = 0; i < 5; i++) {
-        assert.equal((await client.scrape()).series.get('shop_stock{name="north",source="shop"}'), '18446744073709551615');
+        assert.equal(
+          (await client.scrape()).series.get('shop_stock{name="north",source="shop"}'),
+          '18446744073709551615',
+        );
         assert.equal((await client.api('table', { set: 'Shop', session })).rows.length, 3);
         assert.equal((await client.api('providers')).providers.length, 1);
       }
     };
     await Promise.all([...'abcdefgh'].map(visit));
+  });
+
+  test("the manual's examples give the fields that it shows", needs('curl'), async (box) => {
+    await box.host([`${root}/manifests/system.man`, `${root}/scripts/system.lua`]);
+    const { port } = await serve(box);
+    const assertHasFields = (got, shown, place) => {
+      if (shown === null || typeof shown !== 'object') return;
+      for (const key of Array.isArray(shown)
+        ? Object.keys(shown).slice(0, 1)
+        : Object.keys(shown)) {
+        assert.ok(key in got, `${place} lacks ${key}`);
+        assertHasFields(got[key], shown[key], `${place} ${key}`);
+      }
+    };
+    const page = fs.readFileSync(`${root}/docs/http-api.md`, 'utf8');
+    const examples = [...page.matchAll(/```sh\n(.*?)```\s*```json\n(.*?)```/gs)];
+    assert.equal(examples.length, 5);
+    for (const [, command, shown] of examples) {
+      const { stdout } = await box.ok(['-c', command.replace('9184', port)], { program: 'sh' });
+      assertHasFields(JSON.parse(stdout), JSON.parse(shown), command);
+    }
   });
 
   test('run --listen serves its own host and no other', async (box) => {

@@ -66,7 +66,12 @@ export async function suggestPaths() {
     if (!hasNamedInstances(set)) instance = '';
     const numeric = set.counters.filter((counter) => counter.type !== 'perf_counter_text');
     const paths = numeric.map((counter) => pathOf(set.name, instance, counter.name));
-    return { paths, worth: set.name === OWN_SET ? 0 : count ? 2 : 1 };
+    const isWhole = instance !== instances[0] || instance === '_Total';
+    const hasValues = count > 0 || !hasNamedInstances(set);
+    return {
+      paths,
+      worth: set.name === OWN_SET ? 0 : 1 + Number(hasValues) + Number(hasValues && isWhole),
+    };
   });
   const best = Math.max(...columns.map((column) => column.worth));
   const chosen = columns.filter((column) => column.worth === best);

@@ -79,7 +79,10 @@ export class Chart {
       toggle: (key) => this.#toggle(key),
       remove: togglePath,
     });
-    this.#drawPlot(shown.map(({ line }) => line), range);
+    this.#drawPlot(
+      shown.map(({ line }) => line),
+      range,
+    );
     this.#point(this.#pointedAt);
     byId('reset-zoom').hidden = !this.#zoomed;
     byId('zoom-hint').hidden = Boolean(this.#zoomed);
@@ -90,11 +93,15 @@ export class Chart {
   rows() {
     const lines = this.#lines().filter((line) => !line.hidden);
     const [start, end] = this.#recording.range(this.#span());
-    const names = lines.map((line) => pathOf(line.latest.set, instanceLabel(line), line.latest.counter));
-    const rows = this.#recording.times.slice(start, end).map((time, index) => [
-      new Date(time).toISOString(),
-      ...lines.map((line) => line.values[start + index]),
-    ]);
+    const names = lines.map((line) =>
+      pathOf(line.latest.set, instanceLabel(line), line.latest.counter),
+    );
+    const rows = this.#recording.times
+      .slice(start, end)
+      .map((time, index) => [
+        new Date(time).toISOString(),
+        ...lines.map((line) => line.values[start + index]),
+      ]);
     return [['Time', ...names], ...rows];
   }
 
@@ -178,7 +185,8 @@ export class Chart {
       formatAxis: /^[Bs]/.test(unit) ? (value) => display(value, lines[0].counter) : compact,
       lines: lines.map((line) => {
         const factor = this.#scaling.factor(line);
-        const place = (/** @type {number} */ value) => (logarithmic && !value ? NaN : value * factor);
+        const place = (/** @type {number} */ value) =>
+          logarithmic && !value ? NaN : value * factor;
         const values = visible(line.values).map((value) => (value === null ? null : place(value)));
         return { values, colour: this.#colour(line) };
       }),

@@ -37,7 +37,12 @@ export function gridOf(set, table) {
     return {
       noun: 'instance',
       columns: table.counters.map((label, i) => ({ label, help: counters[i]?.description ?? '' })),
-      rows: table.rows.map(({ stale, values }, index) => ({ label: labels[index], index, stale, values })),
+      rows: table.rows.map(({ stale, values }, index) => ({
+        label: labels[index],
+        index,
+        stale,
+        values,
+      })),
       cell: (row, column) => at(row.index, column),
     };
   }
@@ -76,6 +81,8 @@ export function arrange(grid, { sort, order, filter }) {
   if (column < 0) return rows;
   return rows.sort((a, b) => {
     const [x, y] = [a.values[column], b.values[column]];
-    return x === null || y === null ? Number(x === null) - Number(y === null) : sign * compare(x, y);
+    return x === null || y === null
+      ? Number(x === null) - Number(y === null)
+      : sign * compare(x, y);
   });
 }

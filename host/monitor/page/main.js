@@ -98,7 +98,10 @@ const reportPoller = samplePoller('report', async () => {
   if (settings.view !== 'report' || !sets.has(name)) return null;
   if (state.paused && report.has(name)) return null;
   /** @type {import('./types.js').Table} */
-  const table = await get('table', [['session', `${session}-report`], ['set', name]]);
+  const table = await get('table', [
+    ['session', `${session}-report`],
+    ['set', name],
+  ]);
   report.setTable(name, table);
   return table;
 });

@@ -99,7 +99,14 @@ export function outline(context) {
     const found = terms.length ? context.found.get(set.name) : undefined;
     if (terms.length && !counters.length && !found?.count) return [];
     const open = context.isOpen(set.name, terms.length > 0 || index === 0);
-    const node = { key: set.name, level: 1, label: set.name, note: `${counters.length || ''}`, set, open };
+    const node = {
+      key: set.name,
+      level: 1,
+      label: set.name,
+      note: `${counters.length || ''}`,
+      set,
+      open,
+    };
     if (!open) return [node];
     return [
       node,

@@ -17,6 +17,11 @@ import { compact, timeOfDay } from './format.js';
  * @property {(value: number) => string} formatAxis
  */
 
+const HEADROOM = 1.08; // for the marks' labels
+
+// The page has its own legend, and this one's inline styles break the content security policy.
+Dygraph.PLUGINS = Dygraph.PLUGINS.filter((plugin) => plugin !== Dygraph.Plugins.Legend);
+
 export class Plot {
   #graph;
   /** @type {Picture | null} */
@@ -31,8 +36,6 @@ export class Plot {
     const frame = byId('chart-frame');
     this.#graph = new Dygraph(byId('chart'), [[0, null]], {
       labels: ['time', '0'],
-      legend: 'never',
-      showLabelsOnHighlight: false,
       connectSeparatedPoints: true,
       highlightCircleSize: 0,
       strokeWidth: 1.75,
@@ -60,15 +63,17 @@ export class Plot {
     const { times, lines, logarithmic } = picture;
     const rows = times.map((time, i) => [new Date(time), ...lines.map((line) => line.values[i])]);
     const blank = !rows.length || !lines.length;
-    const hasValues = lines.some((line) => line.values.some((value) => value));
+    const peak = lines
+      .flatMap((line) => line.values)
+      .map((value) => value || 0)
+      .reduce((a, b) => Math.max(a, b), 0);
     const grid = themeValue('grid');
     this.#graph.updateOptions({
       file: blank ? [[new Date(picture.span[0]), null]] : rows,
       labels: ['time', ...(blank ? ['0'] : lines.map((_, index) => String(index)))],
       colors: lines.map((line) => line.colour),
       dateWindow: picture.span,
-      logscale: logarithmic && hasValues,
-      includeZero: !logarithmic,
+      logscale: logarithmic && peak > 0,
       labelsKMG2: picture.binary,
       gridLineColor: grid,
       gridLineWidth: 1,
@@ -81,9 +86,9 @@ export class Plot {
           axisLabelFormatter: (time) => timeOfDay(time),
         },
         y: {
-          valueRange: hasValues ? [null, null] : [0, 1],
+          valueRange: logarithmic && peak ? [null, null] : [0, peak * HEADROOM || 1],
           axisLabelWidth: picture.formatAxis === compact ? 40 : 64,
-          pixelsPerLabel: 48,
+          pixelsPerLabel: 36,
           axisLabelFormatter: (value) => picture.formatAxis(Number(value)),
         },
       },

@@ -75,7 +75,8 @@ export class Providers {
     /** @type {Alert[]} */
     const alerts = [];
     const trouble = TROUBLES[state];
-    if (trouble) alerts.push({ level: 'warning', title: `${source} ${trouble[0]}`, text: trouble[1] });
+    if (trouble)
+      alerts.push({ level: 'warning', title: `${source} ${trouble[0]}`, text: trouble[1] });
     if (status && !status.reload_ok) {
       const text = 'The previous version is still running.';
       const title = `${source} failed to reload`;
@@ -94,9 +95,16 @@ export class Providers {
   #item(provider) {
     const { source, pid, kind, state, status } = provider;
     const levels = this.#alertsOf(provider).map(({ level }) => level);
-    const level = levels.includes('error') ? 'error' : (levels[0] ?? (state === 'ok' ? 'good' : ''));
+    const level = levels.includes('error')
+      ? 'error'
+      : (levels[0] ?? (state === 'ok' ? 'good' : ''));
     const fact = status ? counted(status.reloads, 'reload') : kind;
     const detail = `${state === 'ok' ? fact : state} · pid ${pid}`;
-    return element('li', '', element('span', `state ${level}`, source), element('span', 'muted', detail));
+    return element(
+      'li',
+      '',
+      element('span', `state ${level}`, source),
+      element('span', 'muted', detail),
+    );
   }
 }

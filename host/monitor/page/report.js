@@ -1,6 +1,15 @@
 // The report view. Only the rows in sight are in the document, so a large set stays quick.
 import { sets } from './catalog.js';
-import { byId, control, element, setAttribute, setChildren, setText, showEmpty, Views } from './dom.js';
+import {
+  byId,
+  control,
+  element,
+  setAttribute,
+  setChildren,
+  setText,
+  showEmpty,
+  Views,
+} from './dom.js';
 import { counted, display } from './format.js';
 import { arrange, gridOf } from './grid.js';
 import { change, settings, togglePath } from './settings.js';
@@ -67,7 +76,10 @@ export class Report {
     const name = reportedSet();
     const set = sets.get(name);
     const choices = [...new Set([...sets.keys(), name])].map((key) => ({ key }));
-    setChildren(this.#chooser, this.#options.for(choices, ({ key }) => new Option(key, key)));
+    setChildren(
+      this.#chooser,
+      this.#options.for(choices, ({ key }) => new Option(key, key)),
+    );
     if (this.#chooser.value !== name) this.#chooser.value = name;
 
     const grid = set && this.#data?.name === name ? gridOf(set, this.#data.table) : null;
@@ -98,7 +110,8 @@ export class Report {
    */
   #emptyMessage(name) {
     if (!name) return ['Waiting for a provider', 'Start one with “perflua run”.'];
-    if (!sets.has(name)) return [`“${name}” is not running`, 'It appears here when it is published.'];
+    if (!sets.has(name))
+      return [`“${name}” is not running`, 'It appears here when it is published.'];
     if (!this.#grid) return ['', 'Loading…'];
     if (!this.#grid.rows.length) return ['No instances', 'They appear here when they are created.'];
     return this.#rows.length ? null : ['No matching rows', `None contains “${settings.filter}”.`];

@@ -45,10 +45,10 @@ export class Scaling {
     return 10 ** (this.#exponents.get(groupOf(line)) ?? 0);
   }
 
-  /** @param {Line} line gives such as "× 0.01" or "× 10⁻⁶", and '' when nothing is scaled */
+  /** @param {Line} line gives such as "× 0.01" or "× 10⁻⁶", and '' for 1 */
   label(line) {
-    if (!this.active) return '';
     const exponent = this.#exponents.get(groupOf(line)) ?? 0;
+    if (!exponent) return '';
     if (Math.abs(exponent) <= 3) return `× ${(10 ** exponent).toFixed(Math.max(0, -exponent))}`;
     const raised = [...String(exponent)].map((digit) => '⁰¹²³⁴⁵⁶⁷⁸⁹'[Number(digit)] ?? '⁻');
     return `× 10${raised.join('')}`;

@@ -16,7 +16,13 @@ export function drawTooltip(moment) {
   const rows = moment.readings.slice(0, MAX_ROWS).map(({ name, colour, text }) => {
     const swatch = element('i', 'swatch');
     swatch.style.setProperty('--line', colour);
-    return element('div', '', swatch, element('span', 'name', name), element('span', 'number', text));
+    return element(
+      'div',
+      '',
+      swatch,
+      element('span', 'name', name),
+      element('span', 'number', text),
+    );
   });
   const more = moment.readings.length - rows.length;
   if (more) rows.push(element('div', 'muted', `and ${more} more`));

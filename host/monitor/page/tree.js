@@ -168,7 +168,9 @@ export class Tree {
     this.#current = node.key;
     this.draw();
     drawHelp(node);
-    /** @type {HTMLElement} */ (this.#tree.children[this.#nodes.findIndex(({ key }) => key === node.key)])?.focus();
+    /** @type {HTMLElement} */ (
+      this.#tree.children[this.#nodes.findIndex(({ key }) => key === node.key)]
+    )?.focus();
   }
 
   /** @param {KeyboardEvent} event */
@@ -176,12 +178,17 @@ export class Tree {
     const nodes = this.#nodes;
     const index = [...this.#tree.children].findIndex((row) => row === event.target);
     const node = nodes[index];
-    const parent = () => nodes.slice(0, index).reverse().find(({ level }) => level < node.level);
+    const parent = () =>
+      nodes
+        .slice(0, index)
+        .reverse()
+        .find(({ level }) => level < node.level);
     /** @type {Record<string, (() => void) | undefined>} */
     const actions = {
       ArrowDown: () => this.#focus(nodes[index + 1]),
       ArrowUp: () => (index ? this.#focus(nodes[index - 1]) : this.#search.focus()),
-      ArrowRight: () => (node.open === false ? this.#setOpen(node, true) : this.#focus(nodes[index + 1])),
+      ArrowRight: () =>
+        node.open === false ? this.#setOpen(node, true) : this.#focus(nodes[index + 1]),
       ArrowLeft: () => (node.open ? this.#setOpen(node, false) : this.#focus(parent())),
       Home: () => this.#focus(nodes[0]),
       End: () => this.#focus(nodes.at(-1)),

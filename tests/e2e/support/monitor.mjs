@@ -45,7 +45,10 @@ export class Client {
       if (line.startsWith('#')) continue;
       const [, key, metric, value] = line.match(/^(([\w:]+)\{.*\}) (\S+)$/s);
       const parts = types.get(family) === 'summary' ? ['_sum', '_count'] : [''];
-      assert.ok(parts.some((part) => metric === family + part), `${line} is not of ${family}`);
+      assert.ok(
+        parts.some((part) => metric === family + part),
+        `${line} is not of ${family}`,
+      );
       assert.ok(!series.has(key), `${key} is repeated`);
       series.set(key, value);
     }
