@@ -26,6 +26,15 @@ typedef struct printer {
     bool needs_interval;
 } printer;
 
+static void flush(pl_buffer *out, bool force)
+{
+    const size_t enough = 64 << 10;
+    if (out->length && (force || out->length >= enough)) {
+        fwrite(out->data, 1, out->length, stdout);
+        out->length = 0;
+    }
+}
+
 static json_t *json_displayed(const pl_reading *reading)
 {
     const pl_value *value = &reading->value;
@@ -62,7 +71,7 @@ static int print_json_row(const pl_reading *reading, void *context)
     pl_buffer_append_text(&print->out, print->rows++ ? ",\n" : "[\n");
     int rc = json_dump_callback(row, append_json, &print->out, 0);
     json_decref(row);
-    pl_session_flush(&print->out, false);
+    flush(&print->out, false);
     return rc < 0 ? -ENOMEM : 0;
 }
 
@@ -139,7 +148,7 @@ static void print_cells(printer *print, const char *const *cells)
     pl_buffer_printf(&print->out, "%s%*s  %s%*s  %s  %s\n", cells[PATH_COLUMN],
                      padding[PATH_COLUMN] + padding[VALUE_COLUMN], "", cells[VALUE_COLUMN],
                      padding[RAW_COLUMN], "", cells[RAW_COLUMN], cells[SOURCE_COLUMN]);
-    pl_session_flush(&print->out, false);
+    flush(&print->out, false);
 }
 
 static int print_row(const pl_reading *reading, void *context)
@@ -170,7 +179,7 @@ static int print_sample(pl_session *session, bool as_json, bool has_interval)
     printer print = {0};
     int rc = (as_json ? print_json : print_table)(session->query, &print);
     bool failed = rc < 0 || print.out.failed;
-    pl_session_flush(&print.out, true);
+    flush(&print.out, true);
     pl_buffer_free(&print.out);
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         pl_buffer_free(&print.cells[i]);

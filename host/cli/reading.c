@@ -8,7 +8,7 @@
 #include "cli/command.h"
 
 /* Messages quote names that providers chose, which must not drive the terminal. */
-static void print_message(const pl_session *session, const char *kind, const char *message)
+void pl_session_print(const pl_session *session, const char *kind, const char *message)
 {
     pl_buffer text = {0};
     pl_utf8_append_printable(&text, message, strlen(message));
@@ -19,7 +19,7 @@ static void print_message(const pl_session *session, const char *kind, const cha
 
 int pl_session_fail(const pl_session *session, const char *message)
 {
-    print_message(session, "", message);
+    pl_session_print(session, "", message);
     return PL_EXIT_FAILURE;
 }
 
@@ -61,7 +61,7 @@ static void warn_if_new(const char *message, void *context)
     pl_buffer_append(&session->reporting, message, size);
     const pl_buffer *reported = &session->reported;
     if (!reported->length || !memmem(reported->data, reported->length, message, size))
-        print_message(session, "warning: ", message);
+        pl_session_print(session, "warning: ", message);
 }
 
 void pl_session_warn(pl_session *session, const pl_snapshot *snapshot)
@@ -87,13 +87,4 @@ bool pl_reading_is_exact(const pl_reading *reading)
     const pl_value *value = &reading->value;
     return reading->counter->type->formula == PL_FORMULA_RAW && value->has_raw &&
            (double)value->raw == value->displayed;
-}
-
-void pl_session_flush(pl_buffer *out, bool force)
-{
-    const size_t enough = 64 << 10;
-    if (out->length && (force || out->length >= enough)) {
-        fwrite(out->data, 1, out->length, stdout);
-        out->length = 0;
-    }
 }

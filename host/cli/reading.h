@@ -22,6 +22,9 @@ int pl_session_check(pl_session *session);
 
 int pl_session_fail(const pl_session *session, const char *message);
 
+/* One line on standard error. `kind` is "" or "warning: ". */
+void pl_session_print(const pl_session *session, const char *kind, const char *message);
+
 /* Warns of each provider's problem, unless the call before did. */
 void pl_session_warn(pl_session *session, const pl_snapshot *snapshot);
 
@@ -32,8 +35,5 @@ bool pl_session_wait(uint64_t deadline, int interrupt);
 
 /* Whether the displayed value is the raw one, which has all its digits where a double has not. */
 bool pl_reading_is_exact(const pl_reading *reading);
-
-/* Writes the buffer to standard output and empties it, once there is enough or `force` is set. */
-void pl_session_flush(pl_buffer *out, bool force);
 
 #endif

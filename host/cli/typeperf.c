@@ -1,0 +1,185 @@
+#include "cli/typeperf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+
+typedef struct logger {
+    const pl_typeperf_options *options;
+    pl_session *session;
+    pl_typeperf_table table;
+    pl_buffer text;
+    FILE *file;
+} logger;
+
+/* Readable once the user has asked to stop. */
+static int stop_pipe[2] = {-1, -1};
+
+static void note_stop(int signal_number)
+{
+    (void)signal_number;
+    int saved = errno;
+    ssize_t ignored = write(stop_pipe[1], "", 1);
+    (void)ignored;
+    errno = saved;
+}
+
+/* The first signal lets the row at hand finish. A second one ends the process at once. */
+static void catch_stop_signals(pl_consumer *consumer)
+{
+    if (pipe2(stop_pipe, O_CLOEXEC | O_NONBLOCK) < 0)
+        return;
+    struct sigaction action = {.sa_handler = note_stop, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    pl_consumer_interrupt_on(consumer, stop_pipe[0]);
+}
+
+static bool may_overwrite(const pl_typeperf_options *options)
+{
+    struct stat status;
+    if (options->overwrite || stat(options->output, &status) < 0 || !S_ISREG(status.st_mode))
+        return true;
+    if (!isatty(STDIN_FILENO))
+        return false;
+    fprintf(stderr, "%s exists. Overwrite it? [y/N] ", options->output);
+    char answer[16];
+    return fgets(answer, sizeof answer, stdin) && pl_ascii_lower(*answer) == 'y';
+}
+
+static int fail_to_write(const logger *log)
+{
+    const char *name = log->options->output ? log->options->output : "the output";
+    return pl_command_fail("perflua typeperf: cannot write %s: %s", name, strerror(errno));
+}
+
+/* The file is opened only now, so that a mistyped path costs nobody an old log. */
+static int write_text(logger *log)
+{
+    if (!log->file)
+        log->file = log->options->output ? fopen(log->options->output, "we") : stdout;
+    if (!log->file ||
+        fwrite(pl_buffer_text(&log->text), 1, log->text.length, log->file) < log->text.length ||
+        fflush(log->file) != 0)
+        return fail_to_write(log);
+    log->text.length = 0;
+    return PL_EXIT_OK;
+}
+
+static int start_table(logger *log)
+{
+    pl_query *query = log->session->query;
+    int status = pl_session_check(log->session);
+    if (status != PL_EXIT_OK)
+        return status;
+    if (pl_typeperf_table_fix(&log->table, query) < 0 ||
+        pl_typeperf_table_header(&log->table, query, log->options->output, &log->text) < 0)
+        return pl_session_fail(log->session, "out of memory");
+    if (!log->table.column_count)
+        return pl_session_fail(log->session,
+                               "no valid counters: no instance matches now; name one, without "
+                               "wildcards, to wait for it");
+    return PL_EXIT_OK;
+}
+
+static int write_row(logger *log)
+{
+    pl_session *session = log->session;
+    bool was_stale = log->table.stale;
+    pl_session_warn(session, pl_query_snapshot(session->query));
+    if (pl_typeperf_table_row(&log->table, session->query, &log->text) < 0)
+        return pl_session_fail(session, "out of memory");
+    if (log->table.stale && !was_stale)
+        pl_session_print(session, "warning: ",
+                         "some values are stale: their provider is busy, or its hook failed");
+    return write_text(log);
+}
+
+static int log_samples(logger *log)
+{
+    const pl_typeperf_options *options = log->options;
+    pl_session *session = log->session;
+    int status = pl_session_open(session, (const void *)options->operands.data,
+                                 options->operands.length / sizeof(char *));
+    if (status != PL_EXIT_OK)
+        return status;
+    catch_stop_signals(session->consumer);
+    uint64_t due = pl_clock_now();
+    for (uint64_t rows = 0;;) {
+        pl_error err;
+        int rc = pl_query_sample(session->query, &err);
+        if (rc < 0)
+            return rc == -EINTR ? PL_EXIT_OK : pl_session_fail(session, err.message);
+        status = rows ? PL_EXIT_OK : start_table(log);
+        if (status == PL_EXIT_OK)
+            status = write_row(log);
+        if (status != PL_EXIT_OK || ++rows == options->samples)
+            return status;
+        /* Rows keep to the schedule, and those that were missed are not made up for. */
+        uint64_t now = pl_clock_now();
+        due = due + options->interval > now ? due + options->interval : now;
+        if (!pl_session_wait(due, stop_pipe[0]))
+            return PL_EXIT_OK;
+    }
+}
+
+static int produce(logger *log)
+{
+    const pl_typeperf_options *options = log->options;
+    if (options->output && !may_overwrite(options))
+        return pl_command_fail("perflua typeperf: %s exists; add -y to overwrite it",
+                               options->output);
+    if (options->mode == PL_TYPEPERF_LOG)
+        return log_samples(log);
+    int status = pl_typeperf_list(options, log->session, &log->text);
+    return status == PL_EXIT_OK ? write_text(log) : status;
+}
+
+static int run(int argc, char **argv)
+{
+    pl_typeperf_options options;
+    int status = pl_typeperf_parse(argc, argv, &options);
+    pl_session session = {.command = argv[0]};
+    logger log = {&options, &session, .table.separator = options.tabs ? '\t' : ','};
+    if (status == PL_EXIT_OK)
+        status = produce(&log);
+    if (log.file && log.file != stdout && fclose(log.file) != 0 && status == PL_EXIT_OK)
+        status = fail_to_write(&log);
+    pl_typeperf_table_free(&log.table);
+    pl_buffer_free(&log.text);
+    pl_session_close(&session);
+    pl_typeperf_options_free(&options);
+    return status;
+}
+
+const pl_command pl_command_typeperf = {
+    .name = "typeperf",
+    .summary = "Log counters as CSV or TSV, or list them",
+    .help = "Usage: perflua typeperf PATH... [OPTION...]\n"
+            "       perflua typeperf -q|-qx [SET]\n"
+            "\n"
+            "Prints a row of values at each interval, in Windows' PDH-CSV format. The first\n"
+            "sample fixes the columns, and rates have values from the second row on.\n"
+            "A path is \\Set\\Counter or \\Set(instance)\\Counter, in any case, with * and ?.\n"
+            "\n"
+            "  -q [SET]          list the counters of running and installed sets\n"
+            "  -qx [SET]         the same, for each instance\n"
+            "  -si [[hh:]mm:]ss  the interval (default: 1 second; fractions work)\n"
+            "  -sc N             stop after N rows (default: at Ctrl+C)\n"
+            "  -cf FILE          read paths from a file, one on each line\n"
+            "  -f CSV|TSV        the format (default: CSV)\n"
+            "  -o FILE           write to a file instead of standard output\n"
+            "  -y                overwrite that file without asking\n"
+            "  -s MACHINE        accepted for this machine only\n"
+            "  -config FILE      read options from a file\n"
+            "\n"
+            "Example:\n"
+            "  perflua typeperf '\\Processor(*)\\% Processor Time' -si 2 -sc 10\n",
+    .run = run,
+};

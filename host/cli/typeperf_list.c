@@ -1,0 +1,200 @@
+/* -q and -qx. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/typeperf.h"
+#include "consumer/describe.h"
+
+typedef struct listing {
+    const char *const *names; /* patterns; none means every set */
+    size_t name_count;
+} listing;
+
+static bool is_named(const char *pattern, const pl_counter_set *set)
+{
+    pattern += *pattern == '\\';
+    return pl_glob_match(pattern, set->name.text) || pl_glob_match(pattern, set->name.english) ||
+           pl_text_equal_folded(pattern, pl_guid_format(&set->guid).text);
+}
+
+static bool is_listed(const listing *list, const pl_counter_set *set)
+{
+    for (size_t i = 0; i < list->name_count; i++) {
+        if (is_named(list->names[i], set))
+            return true;
+    }
+    return list->name_count == 0;
+}
+
+static void keep_set(const pl_counter_set *set, bool running, void *context)
+{
+    (void)running;
+    pl_buffer_append(context, &set, sizeof set);
+}
+
+static int compare_sets(const void *left, const void *right)
+{
+    const pl_counter_set *a = *(const pl_counter_set *const *)left;
+    const pl_counter_set *b = *(const pl_counter_set *const *)right;
+    int order = strcmp(a->name.text, b->name.text);
+    return order ? order : memcmp(&a->guid, &b->guid, sizeof a->guid);
+}
+
+static int check_name(const pl_session *session, const char *name,
+                      const pl_counter_set *const *sets, size_t count)
+{
+    pl_nearest nearest = {.wanted = name + (*name == '\\')};
+    for (size_t i = 0; i < count; i++) {
+        if (is_named(name, sets[i]))
+            return PL_EXIT_OK;
+        pl_nearest_offer(&nearest, sets[i]->name.text);
+    }
+    pl_error err;
+    pl_error_set(&err, "no counter set \"%s\" is running or installed", nearest.wanted);
+    if (nearest.name)
+        pl_error_set(&err, "%s; did you mean \"%s\"?", err.message, nearest.name);
+    return pl_session_fail(session, err.message);
+}
+
+static void append_paths(pl_buffer *out, const pl_counter_set *set, const char *const *instances,
+                         size_t count)
+{
+    const char *any = pl_counter_set_has_named_instances(set) ? "*" : "";
+    for (uint32_t i = 0; i < set->counter_count; i++) {
+        if (!pl_counter_is_displayed(&set->counters[i]))
+            continue;
+        for (size_t j = 0; j == 0 || j < count; j++) {
+            pl_path_append(out, set, count ? instances[j] : any, &set->counters[i]);
+            pl_buffer_append_char(out, '\n');
+        }
+    }
+}
+
+/* One query, with a path for each listed set. */
+typedef struct enumeration {
+    pl_arena arena;
+    const char **paths;
+    pl_buffer *instances; /* for each path, of const char * */
+    size_t count;
+} enumeration;
+
+static const pl_counter *first_displayed(const pl_counter_set *set)
+{
+    for (uint32_t i = 0; i < set->counter_count; i++) {
+        if (pl_counter_is_displayed(&set->counters[i]))
+            return &set->counters[i];
+    }
+    return NULL;
+}
+
+static int keep_instance(const pl_reading *reading, void *context)
+{
+    pl_buffer *instances = &((enumeration *)context)->instances[reading->path];
+    if (reading->counter == first_displayed(reading->set))
+        pl_buffer_append(instances, &reading->instance, sizeof reading->instance);
+    return instances->failed ? -ENOMEM : 0;
+}
+
+static int list_with_instances(pl_session *session, const pl_counter_set *const *sets, size_t count,
+                               pl_buffer *out)
+{
+    enumeration all = {0};
+    all.paths = pl_arena_array(&all.arena, count, sizeof *all.paths);
+    all.instances = pl_arena_array(&all.arena, count, sizeof *all.instances);
+    for (; all.count < count && !all.arena.failed; all.count++) {
+        char path[sizeof(pl_guid_text) + 8];
+        snprintf(path, sizeof path, "\\%s\\*", pl_guid_format(&sets[all.count]->guid).text);
+        all.paths[all.count] = pl_arena_string(&all.arena, path);
+    }
+    pl_error err = {"out of memory"};
+    pl_query *query = NULL;
+    int rc = all.arena.failed ? -ENOMEM
+                              : pl_query_open(session->consumer, all.paths, count, &query, &err);
+    if (rc == 0)
+        rc = pl_query_enumerate(query, &err);
+    if (rc == 0)
+        rc = pl_query_each_reading(query, keep_instance, &all);
+    int status = rc < 0 ? pl_session_fail(session, err.message) : PL_EXIT_OK;
+    if (rc == 0)
+        pl_session_warn(session, pl_query_snapshot(query));
+    for (size_t i = 0; i < all.count; i++) {
+        if (rc == 0 && pl_query_check(query, i, NULL) == -EIO && count == 1)
+            status = PL_EXIT_FAILURE;
+        else if (rc == 0)
+            append_paths(out, sets[i], (const void *)all.instances[i].data,
+                         all.instances[i].length / sizeof(char *));
+        pl_buffer_free(&all.instances[i]);
+    }
+    pl_query_close(query);
+    pl_arena_free(&all.arena);
+    return status;
+}
+
+static int list_sets(const pl_typeperf_options *options, pl_session *session, pl_buffer *found,
+                     pl_buffer *out)
+{
+    listing list = {(const void *)options->operands.data,
+                    options->operands.length / sizeof(char *)};
+    const pl_counter_set **sets = (void *)found->data;
+    size_t count = found->length / sizeof *sets;
+    for (size_t i = 0; i < list.name_count; i++) {
+        if (check_name(session, list.names[i], sets, count) != PL_EXIT_OK)
+            return PL_EXIT_FAILURE;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (is_listed(&list, sets[i]))
+            sets[kept++] = sets[i];
+    }
+    if (!kept) {
+        fputs("perflua typeperf: no counter set is running or installed\n", stderr);
+        return PL_EXIT_OK;
+    }
+    qsort(sets, kept, sizeof *sets, compare_sets);
+    if (options->mode == PL_TYPEPERF_LIST_INSTANCES)
+        return list_with_instances(session, sets, kept, out);
+    for (size_t i = 0; i < kept; i++)
+        append_paths(out, sets[i], NULL, 0);
+    return PL_EXIT_OK;
+}
+
+static void warn_of_unusable_sets(const pl_session *session, const pl_snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->installed->count; i++) {
+        if (snapshot->installed->entries[i].problem)
+            pl_session_print(session, "warning: ", snapshot->installed->entries[i].problem);
+    }
+    for (size_t i = 0; i < snapshot->peer_count; i++) {
+        const pl_peer *peer = &snapshot->peers[i];
+        for (size_t j = 0; j < peer->set_count; j++) {
+            if (!peer->sets[j].problem)
+                continue;
+            pl_error problem;
+            pl_error_set(&problem, "%s: %s", pl_describe_provider(&peer->hello).text,
+                         peer->sets[j].problem);
+            pl_session_print(session, "warning: ", problem.message);
+        }
+    }
+}
+
+int pl_typeperf_list(const pl_typeperf_options *options, pl_session *session, pl_buffer *out)
+{
+    pl_error err;
+    const pl_snapshot *snapshot;
+    if (pl_consumer_open(NULL, &session->consumer, &err) < 0 ||
+        pl_consumer_ask(session->consumer, PL_VERB_WATCH, NULL, &snapshot, &err) < 0)
+        return pl_session_fail(session, err.message);
+    pl_session_warn(session, snapshot);
+    warn_of_unusable_sets(session, snapshot);
+    pl_buffer found = {0};
+    bool failed = pl_snapshot_each_set(snapshot, keep_set, &found) < 0 || found.failed;
+    int status = failed ? PL_EXIT_OK : list_sets(options, session, &found, out);
+    if (failed || out->failed)
+        status = pl_session_fail(session, "out of memory");
+    pl_buffer_free(&found);
+    pl_snapshot_free(snapshot);
+    return status;
+}

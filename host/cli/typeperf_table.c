@@ -1,0 +1,202 @@
+/* PDH-CSV and PDH-TSV. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "base/utf.h"
+#include "cli/typeperf.h"
+#include "consumer/machine.h"
+
+typedef struct pl_typeperf_column {
+    pl_hash_link link;
+    size_t pin, arrival;
+    const char *instance;
+    uint32_t duplicate;
+    bool awaited; /* no instance had this name yet, so it may come in any case */
+
+    bool filled, exact; /* this and the next are of the row at hand */
+    pl_value value;
+} column;
+
+typedef struct fixing {
+    pl_arena *arena;
+    pl_buffer columns;
+    bool *has_column; /* for each pin */
+} fixing;
+
+static uint32_t hash_of(size_t pin, const char *instance)
+{
+    return pl_hash_bytes(instance, strlen(instance), (uint32_t)pin);
+}
+
+static int add_column(fixing *state, column added)
+{
+    added.arrival = state->columns.length;
+    added.instance = pl_arena_string(state->arena, added.instance);
+    pl_buffer_append(&state->columns, &added, sizeof added);
+    state->has_column[added.pin] = true;
+    return !added.instance || state->columns.failed ? -ENOMEM : 0;
+}
+
+static int add_column_for(const pl_reading *reading, void *context)
+{
+    return add_column(context, (column){.pin = reading->pin,
+                                        .instance = reading->instance,
+                                        .duplicate = reading->duplicate});
+}
+
+static int compare_columns(const void *left, const void *right)
+{
+    const column *a = left;
+    const column *b = right;
+    if (a->pin != b->pin)
+        return a->pin < b->pin ? -1 : 1;
+    return (a->arrival > b->arrival) - (a->arrival < b->arrival);
+}
+
+int pl_typeperf_table_fix(pl_typeperf_table *table, pl_query *query)
+{
+    int rc = pl_query_pin(query);
+    size_t pin_count;
+    const pl_pin *pins = pl_query_pins(query, &pin_count);
+    fixing state = {&table->arena, .has_column = pl_arena_array(&table->arena, pin_count, 1)};
+    if (rc < 0 || !state.has_column)
+        return -ENOMEM;
+    rc = pl_query_each_reading(query, add_column_for, &state);
+    for (size_t i = 0; i < pin_count && rc == 0; i++) {
+        if (!state.has_column[i] && !pl_glob_has_wildcard(pins[i].instance))
+            rc = add_column(&state,
+                            (column){.pin = i, .instance = pins[i].instance, .awaited = true});
+    }
+    table->columns = (void *)state.columns.data;
+    table->column_count = state.columns.length / sizeof(column);
+    if (rc < 0 || !table->column_count)
+        return rc;
+    qsort(table->columns, table->column_count, sizeof(column), compare_columns);
+    for (size_t i = 0; i < table->column_count; i++) {
+        column *each = &table->columns[i];
+        pl_hash_insert(&table->by_instance, &each->link,
+                       hash_of(each->pin, each->awaited ? "" : each->instance));
+    }
+    return 0;
+}
+
+void pl_typeperf_table_free(pl_typeperf_table *table)
+{
+    free(table->columns);
+    pl_hash_free(&table->by_instance);
+    pl_arena_free(&table->arena);
+}
+
+/* Whatever the text, it stays in its cell, and a spreadsheet does not run it. */
+static void append_cell(pl_buffer *out, const char *text)
+{
+    char first = text[strspn(text, " ")];
+    pl_buffer_append_text(out, first && strchr("=+-@", first) ? "\"'" : "\"");
+    for (;;) {
+        size_t length = strcspn(text, "\"");
+        pl_utf8_append_printable(out, text, length);
+        if (!text[length])
+            break;
+        pl_buffer_append_text(out, "\"\"");
+        text += length + 1;
+    }
+    pl_buffer_append_char(out, '"');
+}
+
+static struct tm local_time(const pl_query *query)
+{
+    time_t seconds = (time_t)(pl_query_snapshot(query)->wall_time / PL_TICKS_PER_SECOND);
+    struct tm parts = {.tm_zone = "UTC"};
+    localtime_r(&seconds, &parts);
+    return parts;
+}
+
+int pl_typeperf_table_header(const pl_typeperf_table *table, const pl_query *query, bool with_zone,
+                             pl_buffer *out)
+{
+    pl_buffer cell = {0};
+    pl_buffer_printf(&cell, "(PDH-%s 4.0)", table->separator == ',' ? "CSV" : "TSV");
+    struct tm now = local_time(query);
+    if (with_zone)
+        pl_buffer_printf(&cell, " (%s)(%ld)", now.tm_zone, -now.tm_gmtoff / 60);
+    append_cell(out, pl_buffer_text(&cell));
+
+    size_t pin_count;
+    const pl_pin *pins = pl_query_pins(query, &pin_count);
+    pl_machine_name machine = pl_machine_own_name();
+    for (size_t i = 0; i < table->column_count; i++) {
+        const pl_pin *pin = &pins[table->columns[i].pin];
+        cell.length = 0;
+        pl_buffer_printf(&cell, "\\\\%s", machine.text);
+        pl_path_append(&cell, pin->set, table->columns[i].instance, pin->counter);
+        pl_buffer_append_char(out, table->separator);
+        append_cell(out, pl_buffer_text(&cell));
+    }
+    pl_buffer_append_char(out, '\n');
+    bool failed = cell.failed || out->failed;
+    pl_buffer_free(&cell);
+    return failed ? -ENOMEM : 0;
+}
+
+static column *find_column(const pl_typeperf_table *table, const pl_reading *reading, bool awaited)
+{
+    uint32_t hash = hash_of(reading->pin, awaited ? "" : reading->instance);
+    for (pl_hash_link *at = pl_hash_first(&table->by_instance, hash); at; at = pl_hash_next(at)) {
+        column *each = PL_CONTAINER(at, column, link);
+        if (each->pin != reading->pin || each->awaited != awaited)
+            continue;
+        if (awaited || (each->duplicate == reading->duplicate &&
+                        strcmp(each->instance, reading->instance) == 0))
+            return each;
+    }
+    return NULL;
+}
+
+static int fill_column(const pl_reading *reading, void *context)
+{
+    pl_typeperf_table *table = context;
+    column *found = find_column(table, reading, false);
+    if (!found)
+        found = find_column(table, reading, true);
+    if (found && !found->filled) {
+        found->filled = true;
+        found->exact = pl_reading_is_exact(reading);
+        found->value = reading->value;
+        table->stale |= reading->value.stale;
+    }
+    return 0;
+}
+
+static void append_value(pl_buffer *out, const column *cell)
+{
+    if (cell->filled && cell->value.text)
+        append_cell(out, cell->value.text);
+    else if (!cell->filled || !cell->value.has_displayed)
+        pl_buffer_append_text(out, "\" \"");
+    else if (cell->exact)
+        pl_buffer_printf(out, "\"%" PRIu64 ".000000\"", cell->value.raw);
+    else
+        pl_buffer_printf(out, "\"%.6f\"", cell->value.displayed);
+}
+
+int pl_typeperf_table_row(pl_typeperf_table *table, pl_query *query, pl_buffer *out)
+{
+    table->stale = false;
+    int rc = pl_query_each_reading(query, fill_column, table);
+    struct tm now = local_time(query);
+    uint64_t fraction = pl_query_snapshot(query)->wall_time % PL_TICKS_PER_SECOND;
+    pl_buffer_printf(out, "\"%02d/%02d/%04d %02d:%02d:%02d.%03d\"", now.tm_mon + 1, now.tm_mday,
+                     now.tm_year + 1900, now.tm_hour, now.tm_min, now.tm_sec,
+                     (int)(fraction / PL_TICKS_PER_MILLISECOND));
+    for (size_t i = 0; i < table->column_count; i++) {
+        pl_buffer_append_char(out, table->separator);
+        append_value(out, &table->columns[i]);
+        table->columns[i].filled = false;
+    }
+    pl_buffer_append_char(out, '\n');
+    return rc < 0 || out->failed ? -ENOMEM : 0;
+}
