@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "base/hash.h"
 #include "cli/reading.h"
 
 typedef enum pl_typeperf_mode {
