@@ -2,6 +2,7 @@
 #include "monitor/api.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,7 +90,10 @@ static int append_sample(const pl_reading *reading, void *context)
         pl_json_put_digits(out, ",\"raw\":", reading->value.raw);
     else
         pl_json_put_null(out, ",\"raw\":");
-    put_displayed(out, ",\"value\":", &reading->value);
+    if (reading->value.has_raw && reading->counter->type->formula == PL_FORMULA_RAW)
+        pl_buffer_printf(out, ",\"value\":%" PRIu64, reading->value.raw);
+    else
+        put_displayed(out, ",\"value\":", &reading->value);
     append_origin(reading->peer, reading->value.stale, out);
     pl_buffer_append_char(out, '}');
     return out->length > MAX_ANSWER_BYTES ? -EFBIG : 0;

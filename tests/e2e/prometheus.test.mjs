@@ -256,6 +256,6 @@ describe('metrics', { concurrency: 2 }, () => {
       'perflua_stale{source="slow"}': '1',
     });
     const { providers } = await client.api('providers');
-    assert.equal(providers.find(({ source }) => source === 'stopped').state, 'unreachable');
+    assert.equal(providers.find(({ pid }) => pid === stopped.pid).state, 'unreachable');
   });
 });

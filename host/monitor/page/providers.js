@@ -31,6 +31,10 @@ export class Providers {
   async refresh() {
     /** @type {{ providers: Provider[] }} */
     const { providers } = await get('providers');
+    for (const provider of providers) {
+      const earlier = this.#list.find(({ pid }) => pid === provider.pid);
+      if (!provider.kind) provider.source = earlier?.source ?? `process ${provider.pid}`;
+    }
     const latestMark = this.marks.at(-1);
     for (const provider of providers) if (provider.status) this.#compare(provider, provider.status);
     this.marks.splice(0, this.marks.length - MAX_MARKS);
