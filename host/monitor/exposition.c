@@ -9,6 +9,7 @@
 
 enum {
     PIECE_BYTES = 120 << 10, /* small enough to stay in the processor's cache */
+    LOOKAHEAD = 16,          /* rows: a metric is a column, and so one value from each cache line */
 };
 
 typedef struct exposition {
@@ -86,8 +87,11 @@ static inline void append_scaled(const series *each, const pl_instance_labels *i
                                  uint64_t divisor, pl_buffer *out)
 {
     char *to = begin_line(each, instance, suffix, out);
-    if (to)
-        end_line(pl_write_scaled(to, value, multiplier, divisor), out);
+    if (!to)
+        return;
+    end_line(multiplier == 1 && divisor == 1 ? pl_write_integer(to, value)
+                                             : pl_write_scaled(to, value, multiplier, divisor),
+             out);
 }
 
 static void append_info(const series *each, const pl_instance_labels *instance, pl_buffer *out)
@@ -160,8 +164,12 @@ static bool append_part(exposition *self, const pl_metric *metric, pl_buffer *ou
         self->family = metric->name;
     }
     series each = series_of(self, metric, part->peer_set);
-    while (self->instance < part->instance_count && out->length < PIECE_BYTES)
-        append_series(&each, &part->instances[self->instance++], out);
+    while (self->instance < part->instance_count && out->length < PIECE_BYTES) {
+        const pl_instance_labels *instance = &part->instances[self->instance++];
+        if (self->instance + LOOKAHEAD < part->instance_count && each.value != PL_NO_ID)
+            __builtin_prefetch(&instance[LOOKAHEAD].row.values[each.value]);
+        append_series(&each, instance, out);
+    }
     return self->instance == part->instance_count;
 }
 

@@ -4,21 +4,29 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    MAX_DIGITS = 20,
-};
+static size_t count_digits(uint64_t value)
+{
+    size_t count = 1;
+    for (; value >= 10000; value /= 10000)
+        count += 4;
+    return count + (value >= 10) + (value >= 100) + (value >= 1000);
+}
 
 char *pl_write_integer(char *to, uint64_t value)
 {
-    /* Twice the size, so that the copy below has a constant length and needs no call. */
-    char digits[2 * MAX_DIGITS] = {0};
-    char *first = digits + MAX_DIGITS;
-    do {
-        *--first = (char)('0' + value % 10);
-        value /= 10;
-    } while (value);
-    memcpy(to, first, MAX_DIGITS);
-    return to + (digits + MAX_DIGITS - first);
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
+    char *end = to + count_digits(value);
+    for (char *at = end; value >= 10; value /= 100) {
+        at -= 2;
+        memcpy(at, &pairs[value % 100 * 2], 2);
+        if (at == to)
+            return end;
+    }
+    *to = (char)('0' + value);
+    return end;
 }
 
 char *pl_write_real(char *to, double value)
