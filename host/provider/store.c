@@ -1,6 +1,7 @@
 #include "provider/store.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -126,15 +127,6 @@ static bool is_all_literal(const pl_filter *filter)
     return filter->instance_count > 0;
 }
 
-static bool repeats_earlier_pattern(const pl_filter *filter, uint32_t index)
-{
-    for (uint32_t i = 0; i < index; i++) {
-        if (pl_text_equal_folded(filter->instances[i], filter->instances[index]))
-            return true;
-    }
-    return false;
-}
-
 static void visit_run(const pl_store *store, pl_instance *last, pl_store_visitor *visit,
                       void *context)
 {
@@ -145,18 +137,45 @@ static void visit_run(const pl_store *store, pl_instance *last, pl_store_visitor
         visit(PL_CONTAINER(node, pl_instance, order), context);
 }
 
+typedef struct visited_run {
+    pl_hash_link link;
+    const pl_instance *last;
+} visited_run;
+
+static bool was_visited(const pl_hash *visited, const pl_instance *last)
+{
+    pl_hash_link *link = pl_hash_first(visited, last->link.hash);
+    while (link && PL_CONTAINER(link, visited_run, link)->last != last)
+        link = pl_hash_next(link);
+    return link;
+}
+
+/* Returns false, having visited nothing, without the memory to notice repeated names. */
+static bool select_by_lookup(const pl_store *store, const pl_filter *filter,
+                             pl_store_visitor *visit, void *context)
+{
+    visited_run *runs = calloc(filter->instance_count, sizeof *runs);
+    if (!runs)
+        return false;
+    pl_hash visited = {0};
+    for (uint32_t i = 0; i < filter->instance_count; i++) {
+        pl_instance *last = last_of_run(store, filter->instances[i], strlen(filter->instances[i]));
+        if (!last || was_visited(&visited, last))
+            continue;
+        runs[i].last = last;
+        pl_hash_insert(&visited, &runs[i].link, last->link.hash);
+        visit_run(store, last, visit, context);
+    }
+    pl_hash_free(&visited);
+    free(runs);
+    return true;
+}
+
 void pl_store_select(const pl_store *store, const pl_filter *filter, pl_store_visitor *visit,
                      void *context)
 {
-    if (is_all_literal(filter)) {
-        for (uint32_t i = 0; i < filter->instance_count; i++) {
-            const char *name = filter->instances[i];
-            pl_instance *last = last_of_run(store, name, strlen(name));
-            if (last && !repeats_earlier_pattern(filter, i))
-                visit_run(store, last, visit, context);
-        }
+    if (is_all_literal(filter) && select_by_lookup(store, filter, visit, context))
         return;
-    }
     pl_list_each (node, &store->order) {
         pl_instance *instance = PL_CONTAINER(node, pl_instance, order);
         if (matches_any(filter, instance->identity.name))
