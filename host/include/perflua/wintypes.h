@@ -35,6 +35,12 @@
 
 #define WINAPI
 #define NTAPI
+#ifndef __cdecl
+#define __cdecl
+#endif
+#ifndef __stdcall
+#define __stdcall
+#endif
 #ifndef CALLBACK
 #define CALLBACK
 #endif
@@ -83,6 +89,29 @@ typedef struct _GUID {
     UCHAR Data4[8];
 } GUID, *LPGUID;
 typedef const GUID *LPCGUID;
+
+#ifdef __cplusplus
+typedef const GUID &REFGUID;
+extern "C++" {
+inline bool IsEqualGUID(REFGUID a, REFGUID b)
+{
+    return memcmp(&a, &b, sizeof a) == 0;
+}
+
+inline bool operator==(REFGUID a, REFGUID b)
+{
+    return IsEqualGUID(a, b);
+}
+
+inline bool operator!=(REFGUID a, REFGUID b)
+{
+    return !IsEqualGUID(a, b);
+}
+}
+#else
+typedef const GUID *REFGUID;
+#define IsEqualGUID(a, b) (memcmp((a), (b), sizeof(GUID)) == 0)
+#endif
 
 typedef union _LARGE_INTEGER {
     __extension__ struct {

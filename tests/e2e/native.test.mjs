@@ -1,0 +1,261 @@
+// libperflua as a C programmer meets it: built against, run, and read from another process.
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+
+import {
+  buildDir,
+  manifest,
+  needs,
+  needsRoot,
+  perflua,
+  root,
+  sanitizers,
+  test,
+} from './harness.mjs';
+
+const QUEUE = manifest([
+  {
+    name: 'Queue',
+    instances: 'multiple',
+    counters: [
+      { name: 'Length', symbol: 'QUEUE_LENGTH' },
+      {
+        name: 'Collections',
+        symbol: 'QUEUE_COLLECTIONS',
+        type: 'counter_rawcount',
+        attributes: ['reference'],
+      },
+    ],
+  },
+]);
+
+const needsNamespaces =
+  spawnSync('unshare', ['--mount', '--pid', '--fork', 'true']).status === 0
+    ? {}
+    : { skip: 'needs the right to make namespaces' };
+
+async function buildQueueProvider(box, name = 'provider.c', options = {}) {
+  box.write('queue.man', QUEUE);
+  await box.ok(['ctrpp', '-NotificationCallback', '-o', 'counters.h', 'queue.man']);
+  box.write(name, fs.readFileSync(path.join(root, 'tests/e2e/fixtures/windows_provider.c')));
+  return box.compile(name, options);
+}
+
+async function startProvider(box, [program, ...args], options = {}) {
+  const provider = box.start(args, { program, ...options });
+  await provider.waitFor(/ready/);
+  return provider;
+}
+
+/** Linked statically, so that it runs where the build's folder is closed or covered. */
+function buildStaticProvider(box) {
+  const flags = [path.join(buildDir, 'libperflua.a'), '-lm'];
+  return buildQueueProvider(box, 'provider.c', { libraries: [], flags });
+}
+
+const table = (rows) => rows.map((row) => `${row.instance}\\${row.counter}=${row.raw}`).sort();
+
+test('the libraries export what the headers declare, and no more', needs('nm'), async (box) => {
+  const headers = ['perflib.h', 'winerror.h', 'pcw.h']
+    .map((name) => fs.readFileSync(path.join(root, 'host/include/perflua', name), 'utf8'))
+    .join('');
+  const declared = [...headers.matchAll(/^PERFLUA_API [^(]*?(\w+)\(/gm)].map((match) => match[1]);
+  assert.ok(declared.includes('PerfStartProvider') && declared.includes('PcwRegister'));
+  for (const args of [['--dynamic', 'libperflua.so'], ['libperflua.a']]) {
+    const flags = ['--defined-only', '--extern-only', ...args];
+    const { stdout } = await box.ok(flags, { program: 'nm', cwd: buildDir });
+    const names = [...stdout.matchAll(/^\w+ \w (\S+)$/gm)].map((match) => match[1]);
+    const own = names.filter((name) => !(sanitizers && name.startsWith('_')));
+    assert.deepEqual(own.sort(), declared.sort());
+  }
+});
+
+const needsPlainBuild = sanitizers ? { skip: 'sanitizers add libraries' } : needs('readelf');
+test('the shared library needs only the C library', needsPlainBuild, async (box) => {
+  const { stdout } = await box.ok(['-d', 'libperflua.so'], { program: 'readelf', cwd: buildDir });
+  const needed = [...stdout.matchAll(/NEEDED.*\[(.*)\]/g)].map((match) => match[1]);
+  assert.ok(needed.length > 0);
+  for (const name of needed) assert.match(name, /^(libc|libm|libpthread|ld-linux)[.-]/);
+});
+
+for (const [file, ...flags] of [
+  ['provider.c', '-std=c11', '-pedantic'],
+  ['provider.c', '-fshort-wchar'],
+  ['provider.cc', '-std=c++11', '-pedantic'],
+  ['provider.cc', '-fshort-wchar'],
+]) {
+  test(`Windows counter code works as ${file} ${flags.join(' ')}`, needs('c++'), async (box) => {
+    const program = await buildQueueProvider(box, file, { flags });
+    const provider = await startProvider(box, [program], { env: { PERFLUA_SOURCE: 'till' } });
+    const rows = await box.query('\\Queue(*)\\Length');
+    assert.deepEqual(table(rows), ['café 😀\\Length=1', 'utf-16\\Length=3', 'variable\\Length=2']);
+    assert.equal(rows[0].source, 'till');
+    const collections = Number(await box.raw('\\Queue(variable)\\Collections'));
+    assert.equal(await box.raw('\\Queue(variable)\\Collections'), String(collections + 1));
+    provider.process.stdin.end();
+    const { status, stdout, stderr } = await provider.exit();
+    assert.deepEqual({ status, stdout, stderr }, { status: 0, stdout: 'ready\n', stderr: '' });
+    assert.deepEqual(fs.readdirSync(box.runtimeDir), []);
+  });
+}
+
+test('one workload gives the same raw values from Lua and from C', async (box) => {
+  const counters = [
+    { name: 'Gauge', type: 'counter_rawcount' },
+    { name: 'Events', type: 'counter_counter' },
+    { name: 'Bytes', type: 'counter_bulk_count' },
+    { name: 'Level', type: 'counter_large_rawcount' },
+  ];
+  const steps = [];
+  for (let i = 0; i < 60; i++) {
+    const name = `disk (${i % 3})/é`;
+    steps.push(
+      [name, i < 3 ? 'Set' : 'Decrement', 1, i < 3 ? 4294967295n : BigInt(i)],
+      [name, 'Increment', 2, 2000000000n + BigInt(i)],
+      [name, 'Increment', 3, 2n ** 59n + BigInt(i)],
+      [name, i % 2 ? 'Set' : 'Increment', 4, BigInt(i) ** 9n],
+    );
+  }
+  const inLua = ([name, verb, id, value]) =>
+    `set:instance("${name}"):${verb.toLowerCase()}(${id}, "${value}")`;
+  const inC = ([name, verb, id, value]) =>
+    `Perf${verb}${id > 2 ? 'ULongLong' : 'ULong'}CounterValue(` +
+    `TestProvider, instance(u"${name}"), ${id}, ${value}U);`;
+  await box.host({
+    'work.man': manifest([{ name: 'Work', instances: 'multiple', counters }]),
+    'work.lua': `local set = require("perf").counterset "Work"\n${steps.map(inLua).join('\n')}`,
+  });
+  await box.ok(['ctrpp', '-o', 'work.h', 'work.man']);
+  box.write(
+    'native.c',
+    `#include <stdio.h>
+    #include "work.h"
+    static PPERF_COUNTERSET_INSTANCE instance(PCWSTR name) {
+      PPERF_COUNTERSET_INSTANCE found = PerfQueryInstance(TestProvider, &WorkGuid, name, 0);
+      return found ? found : PerfCreateInstance(TestProvider, &WorkGuid, name, 0);
+    }
+    int main(void) {
+      CounterInitialize();
+      ${steps.map(inC).join('\n')}
+      fputs("ready\\n", stderr);
+      return getchar();
+    }`,
+  );
+  const elsewhere = { env: { PERFLUA_RUNTIME_DIR: box.path('native-run') } };
+  await startProvider(box, [await box.compile('native.c')], elsewhere);
+  const fromLua = table(await box.query('\\Work(*)\\*'));
+  assert.equal(fromLua.length, 12);
+  assert.ok(fromLua.includes('disk (0)/é\\Events=40000000570'), 'carried past 32 bits');
+  assert.deepEqual(table(await box.query('\\Work(*)\\*', [], elsewhere)), fromLua);
+});
+
+test('the walk in the manual works', async (box) => {
+  const page = fs.readFileSync(path.join(root, 'docs/native.md'), 'utf8');
+  const block = (language) => page.match(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``))[1];
+  const host = await box.host({ 'shop.man': block('xml'), 'shop.lua': block('lua') });
+  await box.ok(['check', '--strict', 'shop.man']);
+  assert.equal(await box.raw('\\Till(front)\\Queue'), '3');
+  await host.stop();
+  await box.ok(block('sh').split('\n')[0].split(' ').slice(1));
+  box.start([], { program: await box.compile(box.write('shop.c', block('c'))) });
+  await box.untilRaw('\\Till(front)\\Queue', 3);
+});
+
+const [OWNER, MEMBER, STRANGER, GROUP] = ['61001', '61002', '61003', '61010'];
+const as = (user, groups = user) => [`--reuid=${user}`, `--regid=${user}`, `--groups=${groups}`];
+
+test('each user may do only what is allowed', { ...needs('setpriv'), ...needsRoot }, async (box) => {
+  fs.mkdirSync(box.runtimeDir);
+  fs.chmodSync(box.runtimeDir, 0o1777);
+  fs.copyFileSync(perflua, box.path('perflua'));
+  const run = (user, ...args) => box.run([...user, './perflua', ...args], { program: 'setpriv' });
+  const files = box.write({
+    'app.man': manifest([{ name: 'App', counters: ['Users'] }]),
+    'app.lua': 'require("perf").counterset("App"):instance():set("Users", 2)',
+  });
+  const hosting = [...as(OWNER), './perflua', 'run', '--allow-group', GROUP, ...files];
+  await box.start(hosting, { program: 'setpriv' }).waitFor(/is running/);
+  const native = ['setpriv', ...as(OWNER), await buildStaticProvider(box)];
+  await startProvider(box, native, { env: { PERFLUA_ALLOW_GROUP: GROUP } });
+
+  const member = as(MEMBER, `61009,${GROUP}`);
+  const byPrimaryGroup = [`--reuid=${MEMBER}`, `--regid=${GROUP}`, '--clear-groups'];
+  for (const counterPath of ['\\App\\Users', '\\Queue(variable)\\Length']) {
+    for (const user of [as('0'), as(OWNER), member, byPrimaryGroup]) {
+      const { stdout, stderr } = await run(user, 'query', '--json', counterPath);
+      assert.match(stdout, /"raw": ?"2"/, `${user}: ${stderr}`);
+    }
+    const denied = await run(as(STRANGER), 'query', counterPath);
+    assert.equal(denied.status, 1);
+    assert.match(denied.stderr, /denied|not allowed|may not/i);
+  }
+  for (const command of [['reload'], ['eval', 'require("perf").state.touched = true']]) {
+    for (const user of [member, as(STRANGER)]) {
+      const refused = await run(user, ...command);
+      assert.equal(refused.status, 1, `${user} ${command}`);
+      assert.match(refused.stderr, /denied|only .* root|may not/i);
+    }
+  }
+  const touched = await run(as(OWNER), 'eval', 'tostring(require("perf").state.touched)');
+  assert.match(touched.stdout, /nil/);
+  assert.equal(await box.raw('\\Perflua Script(app)\\Reloads'), '0');
+  assert.equal((await run(as(OWNER), 'reload')).status, 0);
+});
+
+/** Runs a shell script with mounts of its own. */
+function withOwnMounts(box, script, options = {}) {
+  return box.run(['--mount', 'sh', '-ec', script], { program: 'unshare', ...options });
+}
+
+test('a full or read-only runtime directory is an error', needsNamespaces, async (box) => {
+  await buildStaticProvider(box);
+  fs.mkdirSync(box.runtimeDir);
+  box.write('idle.lua', 'local _');
+  for (const [options, code, reason] of [
+    ['ro', 5, 'Read-only file system'],
+    ['nr_inodes=1', 112, 'No space left on device'],
+  ]) {
+    const mount = `mount -t tmpfs -o ${options} none run`;
+    const native = await withOwnMounts(box, `${mount}; exec ./provider`);
+    assert.deepEqual([native.status, native.stderr], [code, '']);
+    const env = { PERFLUA: perflua };
+    const host = await withOwnMounts(box, `${mount}; exec "$PERFLUA" run queue.man idle.lua`, { env });
+    assert.equal(host.status, 1);
+    assert.ok(host.stderr.includes(`${box.runtimeDir}: ${reason}`), host.stderr);
+  }
+});
+
+test(
+  'by default root uses /run, others /tmp, and root finds both',
+  { ...needs('setpriv'), ...needsNamespaces },
+  async (box) => {
+    await buildStaticProvider(box);
+    fs.copyFileSync(perflua, box.path('perflua'));
+    const script = `
+      mount -t tmpfs -o mode=755 none /run
+      mount -t tmpfs none /tmp
+      mkfifo stay said
+      exec 3<>stay 4<>said
+      ./provider <stay >&4 3>&- &
+      setpriv ${as(OWNER).join(' ')} ./provider <stay >&4 3>&- &
+      read -r _ <&4; read -r _ <&4
+      echo /run/perflua/* /tmp/perflua-*/* >&2
+      ./perflua query --json '\\Queue(variable*)\\Length'
+      exec 3>&-
+      wait`;
+    const env = { PERFLUA_RUNTIME_DIR: undefined };
+    const { stdout, stderr } = await withOwnMounts(box, script, { env });
+    assert.match(stderr, /^\/run\/perflua\/\S+\.sock \/tmp\/perflua-61001\/\S+\.sock$/m);
+    assert.equal(JSON.parse(stdout).length, 2);
+  },
+);
+
+test('providers with one pid in two namespaces are both read', needsNamespaces, async (box) => {
+  const command = ['unshare', '--pid', '--kill-child', await buildStaticProvider(box)];
+  const providers = [await startProvider(box, command), await startProvider(box, command)];
+  assert.equal(fs.readdirSync(box.runtimeDir).filter((name) => name.startsWith('1-')).length, 2);
+  assert.equal((await box.query('\\Queue(variable*)\\Length')).length, 2);
+  for (const provider of providers) await provider.stop('SIGKILL');
+});
