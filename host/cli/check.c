@@ -1,19 +1,26 @@
-#include <dirent.h>
-#include <errno.h>
+#include <fcntl.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/buffer.h"
-#include "base/text.h"
 #include "base/utf.h"
-#include "cli/command.h"
+#include "cli/hosting.h"
 #include "manifest/manifest.h"
 #include "monitor/metric.h"
+#include "runtime/inputs.h"
+
+typedef struct settings {
+    pl_host_options host;
+    const char **arguments;
+    bool json, strict;
+} settings;
 
 typedef struct report {
     pl_buffer manifests; /* of pl_manifest: those that loaded */
     pl_buffer sets;      /* of const pl_counter_set *: all of theirs */
+    size_t script_count;
     pl_diagnostics diagnostics;
 } report;
 
@@ -41,30 +48,62 @@ static void check_manifest(report *found, const char *path)
     }
 }
 
-static int is_manifest(const struct dirent *entry)
+static void check_file(report *found, const char *path)
 {
-    const char *name = entry->d_name;
-    return *name != '.' && (pl_text_ends_with(name, ".man") || pl_text_ends_with(name, ".xml"));
+    if (pl_inputs_is_script(path))
+        found->script_count++;
+    else
+        check_manifest(found, path);
 }
 
 static void check_path(report *found, const char *path)
 {
-    struct dirent **entries;
-    int count = scandir(path, &entries, is_manifest, alphasort);
-    if (count < 0) {
-        check_manifest(found, path);
+    pl_inputs inputs = {0};
+    pl_buffer files = {0};
+    if (pl_inputs_list(&inputs, path, &files, NULL) < 0)
+        check_file(found, path);
+    else if (!files.length)
+        pl_diagnostics_add(&found->diagnostics, PL_ERROR, path, 0,
+                           "the folder has no manifest (*.man, *.xml) or script (*.lua)");
+    for (size_t at = 0; at < files.length; at += strlen(files.data + at) + 1)
+        check_file(found, files.data + at);
+    pl_buffer_free(&files);
+    pl_inputs_free(&inputs);
+}
+
+static void load_scripts(const pl_host_options *options, pl_diagnostics *diagnostics)
+{
+    pl_host *host;
+    pl_error err;
+    if (pl_host_open(options, &host, &err) < 0) {
+        pl_diagnostics_add(diagnostics, PL_ERROR, "perflua", 0, "%s", err.message);
         return;
     }
-    if (!count)
-        pl_diagnostics_add(&found->diagnostics, PL_ERROR, path, 0, "the folder has no manifest");
-    for (int i = 0; i < count; i++) {
-        pl_buffer file = {0};
-        pl_buffer_printf(&file, "%s/%s", path, entries[i]->d_name);
-        check_manifest(found, pl_buffer_text(&file));
-        pl_buffer_free(&file);
-        free(entries[i]);
+    pl_host_load(host, diagnostics);
+    pl_host_close(host);
+}
+
+static void check_scripts(report *found, const pl_host_options *options)
+{
+    /* What a script prints must not end up in the JSON. */
+    int saved_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    pl_diagnostics all = {0};
+    load_scripts(options, &all);
+    fflush(stdout);
+    if (saved_output >= 0) {
+        dup2(saved_output, STDOUT_FILENO);
+        close(saved_output);
     }
-    free(entries);
+
+    /* The host has read the manifests again, and repeats their warnings. */
+    for (size_t i = 0; i < all.count; i++) {
+        const pl_diagnostic *item = &all.items[i];
+        if (item->severity == PL_ERROR || pl_inputs_is_script(item->file))
+            pl_diagnostics_add(&found->diagnostics, item->severity, item->file, item->line, "%s",
+                               item->message);
+    }
+    pl_diagnostics_free(&all);
 }
 
 static void warn_of_collision(const pl_counter_set *set, const pl_counter *counter,
@@ -154,6 +193,8 @@ static void print_text(const report *found)
         counters += sets[i]->counter_count;
     printf("OK: %zu counter%s in %zu set%s", counters, plural(counters), set_count,
            plural(set_count));
+    if (found->script_count)
+        printf(", %zu script%s", found->script_count, plural(found->script_count));
     if (warnings)
         printf(", %zu warning%s", warnings, plural(warnings));
     puts(".");
@@ -168,37 +209,61 @@ static void free_report(report *found)
     pl_diagnostics_free(&found->diagnostics);
 }
 
-static int run(int argc, char **argv)
+static int check(const settings *chosen)
 {
-    static const struct option options[] = {
-        {"json", no_argument, NULL, 'j'},
-        {"strict", no_argument, NULL, 's'},
-        {0},
-    };
-    bool json = false;
-    bool strict = false;
-    for (int option; (option = pl_command_next_option(argc, argv, options)) != -1;) {
-        if (option == '?')
-            return PL_EXIT_USAGE;
-        json |= option == 'j';
-        strict |= option == 's';
-    }
-    if (optind == argc)
-        return pl_command_misuse("check", "no file given");
-
     report found = {0};
-    for (int i = optind; i < argc; i++)
-        check_path(&found, argv[i]);
+    for (size_t i = 0; i < chosen->host.path_count; i++)
+        check_path(&found, chosen->host.paths[i]);
     check_metrics(&found);
-    for (size_t i = 0; strict && i < found.diagnostics.count; i++)
+    /* Without their manifests, scripts would fail for no fault of their own. */
+    if (found.script_count && !found.diagnostics.error_count)
+        check_scripts(&found, &chosen->host);
+    for (size_t i = 0; chosen->strict && i < found.diagnostics.count; i++)
         pl_diagnostics_promote(&found.diagnostics, &found.diagnostics.items[i]);
 
     int status = found.diagnostics.error_count ? PL_EXIT_FAILURE : PL_EXIT_OK;
-    if (!json)
+    if (!chosen->json)
         print_text(&found);
     else if (!print_json(&found))
         status = pl_command_fail("perflua check: cannot write the report");
     free_report(&found);
+    return status;
+}
+
+static int read_arguments(int argc, char **argv, settings *chosen)
+{
+    static const struct option options[] = {
+        PL_HOSTING_OPTIONS,
+        {"json", no_argument, NULL, 'j'},
+        {"strict", no_argument, NULL, 's'},
+        {0},
+    };
+    for (int option; (option = pl_command_next_option(argc, argv, options)) != -1;) {
+        if (option == 'j')
+            chosen->json = true;
+        else if (option == 's')
+            chosen->strict = true;
+        else if (pl_hosting_read_option("check", option, &chosen->host, chosen->arguments) !=
+                 PL_EXIT_OK)
+            return PL_EXIT_USAGE;
+    }
+    chosen->host.paths = (const char *const *)argv + optind;
+    chosen->host.path_count = (size_t)(argc - optind);
+    if (optind == argc)
+        return pl_command_misuse("check",
+                                 "name the manifests and scripts to check, or their folder");
+    return PL_EXIT_OK;
+}
+
+static int run(int argc, char **argv)
+{
+    settings chosen = {.host = pl_hosting_defaults(PL_HOST_CHECK),
+                       .arguments = calloc((size_t)argc, sizeof(char *))};
+    int status = chosen.arguments ? read_arguments(argc, argv, &chosen)
+                                  : pl_command_fail("perflua check: not enough memory");
+    if (status == PL_EXIT_OK)
+        status = check(&chosen);
+    free(chosen.arguments);
     return status;
 }
 
@@ -207,11 +272,15 @@ const pl_command pl_command_check = {
     .summary = "report every problem in manifests and scripts",
     .help = "Usage: perflua check [OPTION...] FILE...\n"
             "\n"
-            "Validates manifests. A FILE may be a folder, for all its *.man and *.xml.\n"
-            "Each problem is printed as file:line. Whatever departs from the schema but has one\n"
-            "clear meaning is a warning; only errors make the exit status 1.\n"
+            "Validates manifests, then runs the top level of each script (*.lua) without\n"
+            "publishing anything. A FILE may be a folder of both. Whatever departs from the\n"
+            "schema but has one clear meaning is a warning; only errors make the exit status 1.\n"
             "\n"
-            "  --strict  treat warnings as errors\n"
-            "  --json    print the providers, sets, counters and problems as JSON\n",
+            "Options:\n"
+            "  --strict             treat warnings as errors\n"
+            "  --json               print the providers, sets, counters and problems as "
+            "JSON\n" PL_HOSTING_HELP "\n"
+            "Example:\n"
+            "  perflua check --strict manifests/system.man scripts/system.lua\n",
     .run = run,
 };
