@@ -110,6 +110,15 @@ const char *pl_writer_define(pl_writer *writer, int line, const char *name)
     return name;
 }
 
+void pl_writer_avoid(pl_writer *writer, int line, const char *name, const char *locals)
+{
+    if (strstr(locals, pl_writer_format(writer, " %s ", name)))
+        pl_writer_fail(writer, line,
+                       "the generated functions use the name %s themselves; change the symbol, or "
+                       "give a -prefix",
+                       name);
+}
+
 const char *pl_writer_set_name(pl_writer *writer, const pl_counter_set *set, const char *before,
                                const char *after)
 {

@@ -36,6 +36,9 @@ const char *pl_writer_identifier(pl_writer *writer, const char *text);
 /* Returns `name`, and fails if it is a keyword or the file has defined it before. */
 const char *pl_writer_define(pl_writer *writer, int line, const char *name);
 
+/* Fails if `name` is one of `locals` (each between spaces), which would hide it in a function. */
+void pl_writer_avoid(pl_writer *writer, int line, const char *name, const char *locals);
+
 /* Whether this is the first time that the writer is asked about `key`, which it borrows. */
 bool pl_writer_first_time(pl_writer *writer, const char *key);
 

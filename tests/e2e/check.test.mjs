@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 
-import { manifest, needsSharedManifests, sharedManifests, test } from './harness.mjs';
+import { manifest, needsSharedManifests, root, sharedManifests, test } from './harness.mjs';
 
 const app = (...counters) => manifest([{ name: 'App', counters }]);
 
@@ -21,6 +21,25 @@ test("other projects' manifests load with the expected counts", needsSharedManif
     const got = [providers.length, sets.length, sets.flatMap((set) => set.counters).length];
     assert.deepEqual([status, ...got], [0, ...counts.map(Number)], file);
   }
+});
+
+test('each of them can be hosted from Lua', needsSharedManifests, async (box) => {
+  for (const name of fs.readdirSync(sharedManifests).filter((file) => file.endsWith('.man'))) {
+    const file = path.join(sharedManifests, name);
+    const [set] = (await report(box, file)).providers[0].counter_sets;
+    const counter = set.counters.find((each) => each.name && !each.type.endsWith('_base'));
+    const instance = set.instances.startsWith('multiple') ? '"one"' : '';
+    const script = `require("perf").counterset("${set.guid}"):instance(${instance}):set(${counter.id}, 42)`;
+    const host = await box.host([file, box.write('app.lua', script)]);
+    assert.equal(await box.raw(`\\${set.name}${instance && '(one)'}\\${counter.name}`), '42', name);
+    await host.stop();
+  }
+});
+
+test("the manual's manifest has no problem", async (box) => {
+  const manual = fs.readFileSync(path.join(root, 'docs/manifests.md'), 'utf8');
+  box.write('shop.man', manual.match(/```xml\n(.*?)```/s)[1]);
+  assert.equal((await box.ok(['check', '--strict', 'shop.man'])).stdout, 'OK: 3 counters in 1 set.\n');
 });
 
 test('--json lists hidden counters too', async (box) => {

@@ -191,6 +191,7 @@ test('mistakes are explained, and nothing is written or overwritten', async (box
     'app.c': 'int mine;',
     'driver.man': driver(),
     'clash.man': app({}, { symbol: 'AppInfo' }),
+    'local.man': app({}, { symbol: 'Context' }),
     'keyword.man': app({ counters: [{ name: 'A', symbol: 'int' }] }),
     'inject.man': app({ symbol: 'x; int y' }),
   };
@@ -209,6 +210,7 @@ test('mistakes are explained, and nothing is written or overwritten', async (box
     [['-o', 'x.h', '-ch', './x.h', 'app.man'], 1, /two outputs/],
     [['-o', 'absent/x.h', 'app.man'], 1, /absent\/x\.h: error: cannot write/],
     [['-o', 'x.h', 'clash.man'], 1, /clash\.man:5: error: .*AppInfo .* line 4/],
+    [['-o', 'x.h', 'local.man'], 1, /local\.man:4: error: .*give a -prefix/],
     [['-o', 'x.h', 'keyword.man'], 1, /keyword\.man:6: error: .*keyword/],
     [['-o', 'x.h', 'inject.man'], 1, /inject\.man:5: error: .*not a C identifier/],
   ];
