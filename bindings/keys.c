@@ -90,14 +90,22 @@ const char *pl_keys_push_complaint(lua_State *L, const pl_keys *keys, int index)
         return lua_pushfstring(L, "a counter is given by its name, symbol or id, not by a %s",
                                luaL_typename(L, index));
     pl_nearest nearest = {.wanted = lua_tostring(L, index)};
-    for (uint32_t i = 0; i < set->counter_count; i++) {
+    const pl_counter *by_symbol = NULL;
+    for (uint32_t i = 0; i < set->counter_count; i++)
         pl_nearest_offer(&nearest, set->counters[i].name.text);
+    for (uint32_t i = 0; i < set->counter_count; i++) {
         pl_nearest_offer(&nearest, set->counters[i].symbol);
+        if (nearest.name == set->counters[i].symbol)
+            by_symbol = &set->counters[i];
     }
-    if (!nearest.name)
-        return lua_pushfstring(L, "\"%s\" has no counter \"%s\"", set->name.text, nearest.wanted);
-    return lua_pushfstring(L, "\"%s\" has no counter \"%s\"; did you mean \"%s\"?", set->name.text,
-                           nearest.wanted, nearest.name);
+    lua_pushfstring(L, "\"%s\" has no counter \"%s\"", set->name.text, nearest.wanted);
+    if (by_symbol && *by_symbol->name.text)
+        lua_pushfstring(L, "; did you mean \"%s\"? Its symbol is %s", by_symbol->name.text,
+                        by_symbol->symbol);
+    else
+        lua_pushfstring(L, nearest.name ? "; did you mean \"%s\"?" : "", nearest.name);
+    lua_concat(L, 2);
+    return lua_tostring(L, -1);
 }
 
 const pl_counter *pl_keys_check(lua_State *L, const pl_keys *keys, int index)

@@ -50,10 +50,18 @@ static void give_up(void *unused)
 
 static int serve(pl_host *host, settings *chosen)
 {
-    if (chosen->monitor.listen)
-        return pl_command_fail("perflua run: this build has no HTTP server");
-    pl_log(PL_LOG_INFO, "%s is running as pid %d", pl_host_name(host), (int)getpid());
+    pl_monitor *monitor = NULL;
+    pl_error err;
+    chosen->monitor.incarnation = pl_host_incarnation(host);
+    int rc = chosen->monitor.listen ? pl_monitor_start(&chosen->monitor, &monitor, &err) : 0;
+    if (rc == -EINVAL)
+        return pl_command_misuse("run", "%s", err.message);
+    if (rc < 0)
+        return pl_command_fail("perflua run: %s", err.message);
+    pl_log(PL_LOG_INFO, "%s is running as pid %d%s%s", pl_host_name(host), (int)getpid(),
+           monitor ? ", and serving on " : "", monitor ? pl_monitor_url(monitor) : "");
     pl_host_run(host);
+    pl_monitor_stop(monitor);
     return PL_EXIT_OK;
 }
 
