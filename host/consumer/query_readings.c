@@ -161,10 +161,8 @@ static int visit_combined(walk *state, const pl_group *group)
 
 static int visit_group(walk *state, pl_group *group)
 {
-    bool shows_members =
-        group->set->instancing == PL_SINGLE || pl_counter_set_has_named_instances(group->set);
     int rc = 0;
-    for (size_t i = 0; shows_members && i < group->part_count && rc == 0; i++)
+    for (size_t i = 0; pl_group_shows_members(group) && i < group->part_count && rc == 0; i++)
         rc = visit_part(state, group, &group->parts[i]);
     return rc == 0 && pl_group_has_combined(group) ? visit_combined(state, group) : rc;
 }

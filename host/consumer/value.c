@@ -185,13 +185,18 @@ static combination start_combination(const pl_group *group, const pl_counter_set
     return all;
 }
 
-static bool is_time_or_frequency(const pl_counter_set *set, const pl_counter *counter)
+/* A time or frequency is never summed, and a base is combined as its counter is. */
+static pl_aggregate aggregate_of(const pl_counter_set *set, const pl_counter *counter)
 {
     for (uint32_t i = 0; i < set->counter_count; i++) {
-        if (set->counters[i].time_id == counter->id || set->counters[i].frequency_id == counter->id)
-            return true;
+        const pl_counter *user = &set->counters[i];
+        if (user->time_id == counter->id || user->frequency_id == counter->id)
+            return PL_AGGREGATE_MAX;
+        if (user->base_id == counter->id && counter->type->flags & PL_TYPE_BASE &&
+            user->aggregate != PL_AGGREGATE_UNDEFINED)
+            return user->aggregate;
     }
-    return false;
+    return counter->aggregate;
 }
 
 static double combined_result(const combination *all, pl_aggregate aggregate)
@@ -213,8 +218,7 @@ void pl_value_of_group(const pl_group *group, const pl_counter_set *set, const p
                        pl_value *out)
 {
     *out = (pl_value){.stale = group->incomplete};
-    pl_aggregate aggregate =
-        is_time_or_frequency(set, counter) ? PL_AGGREGATE_MAX : counter->aggregate;
+    pl_aggregate aggregate = aggregate_of(set, counter);
     if (aggregate == PL_AGGREGATE_UNDEFINED)
         return;
     combination all = start_combination(group, set, counter);

@@ -21,6 +21,11 @@ pl_binding pl_bind(const pl_part *part, const pl_counter *counter);
 
 void pl_value_of_member(const pl_binding *binding, const pl_member *member, pl_value *out);
 
+static inline bool pl_group_shows_members(const pl_group *group)
+{
+    return group->set->instancing == PL_SINGLE || pl_counter_set_has_named_instances(group->set);
+}
+
 /* Whether the set shows a combined instance now: _Total, or its only one. */
 bool pl_group_has_combined(const pl_group *group);
 
