@@ -1,55 +1,86 @@
-/* What a script needs to read /proc. */
-#include <dirent.h>
-#include <errno.h>
+/* Files, folders and file systems, and the constants that /proc is written in. */
 #include <string.h>
 #include <unistd.h>
 
-#include "bindings/module.h"
+#include "bindings/waiting.h"
+#include "sources/file_call.h"
 
-#define FOLDER_TYPE "perf.Folder"
-
-static int folder_close(lua_State *L)
+static int push_contents(lua_State *L, pl_call *call)
 {
-    DIR **folder = luaL_checkudata(L, 1, FOLDER_TYPE);
-    if (*folder)
-        closedir(*folder);
-    *folder = NULL;
-    return 0;
+    const pl_buffer *bytes = &PL_CONTAINER(call, pl_file_call, call)->bytes;
+    lua_pushlstring(L, bytes->data, bytes->length);
+    return 1;
 }
 
-static int perf_list_dir(lua_State *L)
+static int push_names(lua_State *L, pl_call *call)
 {
-    const char *path = pl_check_text(L, 1);
-    DIR **folder = lua_newuserdatauv(L, sizeof(DIR *), 0);
-    *folder = NULL;
-    luaL_setmetatable(L, FOLDER_TYPE);
-    lua_toclose(L, -1);
-    *folder = opendir(path);
-    if (!*folder) {
-        pl_error err;
-        int code = -errno;
-        return pl_push_failure(L, pl_fail_system(&err, code, "%s", path), &err);
-    }
-    lua_newtable(L);
-    lua_Integer count = 0;
-    for (const struct dirent *entry; (entry = readdir(*folder));) {
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-            continue;
-        lua_pushstring(L, entry->d_name);
-        lua_rawseti(L, -2, ++count);
+    const pl_buffer *order = &PL_CONTAINER(call, pl_file_call, call)->order;
+    const char *const *names = (const void *)order->data;
+    int count = (int)(order->length / sizeof *names);
+    lua_createtable(L, count, 0);
+    for (int i = 0; i < count; i++) {
+        lua_pushstring(L, names[i]);
+        lua_rawseti(L, -2, i + 1);
     }
     return 1;
 }
 
+static int push_file_system(lua_State *L, pl_call *call)
+{
+    const struct statvfs *sizes = &PL_CONTAINER(call, pl_file_call, call)->file_system;
+    uint64_t block_size = sizes->f_frsize;
+    lua_newtable(L);
+    pl_set_integer(L, "block_size", (lua_Integer)block_size);
+    pl_set_integer(L, "total_bytes", (lua_Integer)(sizes->f_blocks * block_size));
+    pl_set_integer(L, "free_bytes", (lua_Integer)(sizes->f_bfree * block_size));
+    pl_set_integer(L, "available_bytes", (lua_Integer)(sizes->f_bavail * block_size));
+    pl_set_integer(L, "total_inodes", (lua_Integer)sizes->f_files);
+    pl_set_integer(L, "free_inodes", (lua_Integer)sizes->f_ffree);
+    pl_set_integer(L, "available_inodes", (lua_Integer)sizes->f_favail);
+    lua_pushboolean(L, (sizes->f_flag & ST_RDONLY) != 0);
+    lua_setfield(L, -2, "read_only");
+    return 1;
+}
+
+static int call_file(lua_State *L, const char *name, pl_file_verb verb, pl_call_results *results)
+{
+    const char *const options[] = {"timeout", verb == PL_FILE_STATVFS ? NULL : "max_size", NULL};
+    const char *path = pl_check_text(L, 1);
+    pl_check_options(L, 2, options);
+    uint64_t timeout = pl_option_seconds(L, 2, "timeout", PL_DEFAULT_TIMEOUT);
+    size_t limit = pl_option_size(L, 2, "max_size");
+    if (pl_waiting_is_faked(L, name))
+        return pl_waiting_stand_in(L, name + strlen("perf."));
+    pl_waiting *waiting = pl_waiting_push(L, name, timeout, results);
+    pl_error err;
+    int rc = pl_file_call_start(pl_version_of(L)->host, verb, path, limit, &waiting->call, &err);
+    return pl_waiting_await(L, rc, &err);
+}
+
+static int perf_read_file(lua_State *L)
+{
+    return call_file(L, "perf.read_file", PL_FILE_READ, push_contents);
+}
+
+static int perf_list_dir(lua_State *L)
+{
+    return call_file(L, "perf.list_dir", PL_FILE_LIST, push_names);
+}
+
+static int perf_statvfs(lua_State *L)
+{
+    return call_file(L, "perf.statvfs", PL_FILE_STATVFS, push_file_system);
+}
+
 void pl_perf_add_files(lua_State *L)
 {
-    static const luaL_Reg closers[] = {
-        {"__close", folder_close}, {"__gc", folder_close}, {NULL, NULL}};
-    pl_define_type(L, FOLDER_TYPE, NULL, closers);
-    lua_pushcfunction(L, perf_list_dir);
-    lua_setfield(L, -2, "list_dir");
-    lua_pushinteger(L, sysconf(_SC_CLK_TCK));
-    lua_setfield(L, -2, "clock_ticks");
-    lua_pushinteger(L, sysconf(_SC_PAGESIZE));
-    lua_setfield(L, -2, "page_size");
+    static const luaL_Reg functions[] = {
+        {"read_file", perf_read_file},
+        {"list_dir", perf_list_dir},
+        {"statvfs", perf_statvfs},
+        {NULL, NULL},
+    };
+    luaL_setfuncs(L, functions, 0);
+    pl_set_integer(L, "clock_ticks", sysconf(_SC_CLK_TCK));
+    pl_set_integer(L, "page_size", sysconf(_SC_PAGESIZE));
 }

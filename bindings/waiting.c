@@ -1,0 +1,144 @@
+#include "bindings/waiting.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "bindings/stand_in.h"
+#include "runtime/task.h"
+
+#define WAITING_TYPE "perf.Waiting"
+
+bool pl_waiting_is_faked(lua_State *L, const char *name)
+{
+    pl_task_check_can_wait(L, name);
+    return pl_version_of(L)->host->options.mode == PL_HOST_TEST;
+}
+
+static int return_everything(lua_State *L, int status, lua_KContext unused)
+{
+    (void)status;
+    (void)unused;
+    return lua_gettop(L);
+}
+
+int pl_waiting_stand_in(lua_State *L, const char *name)
+{
+    if (lua_getfield(L, LUA_REGISTRYINDEX, PL_STAND_IN_KEY) == LUA_TNIL) {
+        pl_error err;
+        return pl_push_failure(L, pl_fail(&err, -ENOSYS, "perf.%s is not stubbed", name), &err);
+    }
+    lua_pushstring(L, name);
+    lua_rotate(L, 1, 2);
+    lua_callk(L, lua_gettop(L) - 1, LUA_MULTRET, 0, return_everything);
+    return lua_gettop(L);
+}
+
+static int waiting_close(lua_State *L)
+{
+    pl_waiting *waiting = luaL_checkudata(L, 1, WAITING_TYPE);
+    if (waiting->call)
+        waiting->call->close(waiting->call);
+    waiting->call = NULL;
+    return 0;
+}
+
+void pl_perf_add_waiting(lua_State *L)
+{
+    static const luaL_Reg closers[] = {
+        {"__close", waiting_close}, {"__gc", waiting_close}, {NULL, NULL}};
+    pl_define_type(L, WAITING_TYPE, NULL, closers);
+}
+
+pl_waiting *pl_waiting_push(lua_State *L, const char *name, uint64_t timeout,
+                            pl_call_results *results)
+{
+    pl_task *task = pl_task_check_can_wait(L, name);
+    pl_waiting *waiting = lua_newuserdatauv(L, sizeof *waiting, 0);
+    *waiting = (pl_waiting){.task = task, .timeout = timeout, .results = results};
+    luaL_setmetatable(L, WAITING_TYPE);
+    lua_toclose(L, -1);
+    return waiting;
+}
+
+static int resume(lua_State *L, int status, lua_KContext index)
+{
+    (void)status;
+    const pl_waiting *waiting = lua_touserdata(L, (int)index);
+    pl_call *call = waiting->call;
+    if (call->finished)
+        return call->rc < 0 ? pl_push_failure(L, call->rc, &call->err) : waiting->results(L, call);
+    pl_error err; /* a thread may still be writing the call's own */
+    pl_error_set(&err, "%s: timed out after %g s", call->subject,
+                 (double)waiting->timeout / (double)PL_TICKS_PER_SECOND);
+    return pl_push_failure(L, -ETIMEDOUT, &err);
+}
+
+int pl_waiting_await(lua_State *L, int rc, const pl_error *err)
+{
+    if (rc < 0)
+        return pl_push_failure(L, rc, err);
+    pl_waiting *waiting = lua_touserdata(L, -1);
+    waiting->call->task = waiting->task;
+    return pl_task_wait(L, waiting->task, waiting->timeout, resume, lua_gettop(L));
+}
+
+bool pl_option_push(lua_State *L, int index, const char *name, int type)
+{
+    if (!lua_istable(L, index)) {
+        lua_pushnil(L);
+        return false;
+    }
+    lua_pushstring(L, name);
+    int found = lua_rawget(L, index);
+    /* Numbers may come as text, since all of perf.args does. */
+    bool fits = found == type || (type == LUA_TNUMBER && lua_isnumber(L, -1));
+    if (found != LUA_TNIL && !fits)
+        luaL_error(L, "%s must be a %s, not a %s", name, lua_typename(L, type),
+                   lua_typename(L, found));
+    return fits;
+}
+
+uint64_t pl_option_seconds(lua_State *L, int index, const char *name, uint64_t otherwise)
+{
+    bool given = pl_option_push(L, index, name, LUA_TNUMBER);
+    uint64_t ticks = given ? pl_check_seconds(L, -1, name) : otherwise;
+    lua_pop(L, 1);
+    return ticks;
+}
+
+size_t pl_option_size(lua_State *L, int index, const char *name)
+{
+    const lua_Integer largest = 1 << 30;
+    lua_Integer size = PL_DEFAULT_SIZE_LIMIT;
+    int is_whole = true;
+    if (pl_option_push(L, index, name, LUA_TNUMBER))
+        size = lua_tointegerx(L, -1, &is_whole);
+    if (!is_whole || size < 0 || size > largest)
+        luaL_error(L, "%s must be a whole number of bytes from 0 to 1 GiB, not %s", name,
+                   lua_tostring(L, -1));
+    lua_pop(L, 1);
+    return (size_t)size;
+}
+
+const char *pl_option_text(lua_State *L, int index, const char *name)
+{
+    size_t length = 0;
+    bool given = pl_option_push(L, index, name, LUA_TSTRING);
+    const char *text = given ? lua_tolstring(L, -1, &length) : NULL;
+    if (text && strlen(text) != length)
+        luaL_error(L, "%s contains NUL", name);
+    lua_pop(L, 1);
+    return text;
+}
+
+void pl_set_integer(lua_State *L, const char *name, lua_Integer value)
+{
+    lua_pushinteger(L, value);
+    lua_setfield(L, -2, name);
+}
+
+void pl_set_bytes(lua_State *L, const char *name, const pl_buffer *bytes)
+{
+    lua_pushlstring(L, bytes->data, bytes->length);
+    lua_setfield(L, -2, name);
+}

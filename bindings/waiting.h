@@ -1,0 +1,53 @@
+/* What the calls that reach outside the host share. After checking its arguments, one goes on:
+ *
+ *     if (pl_waiting_is_faked(L, "perf.name"))
+ *         return pl_waiting_stand_in(L, "name");
+ *     pl_waiting *waiting = pl_waiting_push(L, "perf.name", timeout, push_results);
+ *     return pl_waiting_await(L, pl_name_start(..., &waiting->call, &err), &err);
+ */
+#ifndef PL_BINDINGS_WAITING_H
+#define PL_BINDINGS_WAITING_H
+
+#include "bindings/module.h"
+#include "sources/call.h"
+
+#define PL_DEFAULT_TIMEOUT (10 * PL_TICKS_PER_SECOND)
+#define PL_DEFAULT_SIZE_LIMIT ((size_t)16 << 20)
+
+/* Pushes the results of a call that worked, and returns how many there are. */
+typedef int pl_call_results(lua_State *L, pl_call *call);
+
+/* Owns a call for as long as the C function that started it is under way. */
+typedef struct pl_waiting {
+    pl_call *call;
+    struct pl_task *task;
+    uint64_t timeout;
+    pl_call_results *results;
+} pl_waiting;
+
+/* Raises unless the caller may wait. Returns whether this is a script test (see stand_in.h). */
+bool pl_waiting_is_faked(lua_State *L, const char *name);
+int pl_waiting_stand_in(lua_State *L, const char *name);
+
+/* Pushes an empty pl_waiting, which is closed however the C function ends. */
+pl_waiting *pl_waiting_push(lua_State *L, const char *name, uint64_t timeout,
+                            pl_call_results *results);
+
+/* Waits for the call of the pl_waiting on top of the stack, unless starting it gave `rc` < 0. */
+int pl_waiting_await(lua_State *L, int rc, const pl_error *err);
+
+/* Each reads one field, raw, of the options at `index`, which have passed pl_check_options. */
+uint64_t pl_option_seconds(lua_State *L, int index, const char *name, uint64_t otherwise);
+size_t pl_option_size(lua_State *L, int index, const char *name);
+
+/* Pushes the field, and returns whether it is there. Raises if it is of another type. */
+bool pl_option_push(lua_State *L, int index, const char *name, int type);
+
+/* A string without NUL that lasts as long as the field does, or NULL. */
+const char *pl_option_text(lua_State *L, int index, const char *name);
+
+/* These set a field of the table on top of the stack. */
+void pl_set_integer(lua_State *L, const char *name, lua_Integer value);
+void pl_set_bytes(lua_State *L, const char *name, const pl_buffer *bytes);
+
+#endif
