@@ -115,4 +115,5 @@ void pl_failure_describe(pl_version *version, lua_State *thread, const char *pla
 {
     pl_error_set(out, "%s: not enough memory", place);
     pl_version_call(version, describe, &(inquest){thread, place, out}, NULL);
+    pl_observe(version, PL_SCRIPT_FAILED, out->message);
 }

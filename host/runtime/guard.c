@@ -47,14 +47,34 @@ void pl_guard_explain(const pl_guard *guard, pl_error *err)
                      (double)guard->limit / (double)PL_TICKS_PER_SECOND);
 }
 
-/* It stays set and keeps raising, so that pcall cannot swallow the limit. */
-static void interrupt_hook(lua_State *L, lua_Debug *where)
+static void hook(lua_State *L, lua_Debug *where);
+
+/* With calls and returns, an observer can tell time in a C function from time in its caller. */
+static void arm(lua_State *thread)
+{
+    lua_sethook(thread, hook, LUA_MASKCOUNT | LUA_MASKCALL | LUA_MASKRET, 1);
+}
+
+/* Look for reasons to arm it after this, not before, or a signal in between would be lost. */
+static void disarm(const pl_guard *guard, lua_State *thread)
+{
+    int mask = guard->observer ? guard->observer->hook_mask : 0;
+    if (lua_gethookmask(thread) != mask)
+        lua_sethook(thread, hook, mask, 0);
+}
+
+/* Past the limit it stays armed and keeps raising, so that pcall cannot swallow the error. */
+static void hook(lua_State *L, lua_Debug *where)
 {
     pl_guard *guard = pl_guard_of(L);
-    lua_sethook(L, NULL, 0, 0); /* first, or a signal between the test and this would be lost */
+    disarm(guard, L);
+    if (guard->observer)
+        guard->observer->hook(guard->observer, L, where);
     if (!pl_guard_expired(guard))
         return;
-    lua_sethook(L, interrupt_hook, LUA_MASKCOUNT, 1);
+    arm(L);
+    if (where->event != LUA_HOOKCOUNT)
+        return;
     if (!*guard->expired_at.text && lua_getinfo(L, "Sl", where))
         pl_place_set(&guard->expired_at, where->short_src, where->currentline);
     pl_error err;
@@ -63,9 +83,12 @@ static void interrupt_hook(lua_State *L, lua_Debug *where)
     lua_error(L);
 }
 
-static void arm(lua_State *thread)
+bool pl_guard_interrupt(const pl_guard *guard)
 {
-    lua_sethook(thread, interrupt_hook, LUA_MASKCOUNT, 1);
+    pl_guard_frame *innermost = guard->innermost;
+    for (pl_guard_frame *frame = innermost; frame; frame = frame->outer)
+        arm(frame->thread);
+    return innermost != NULL;
 }
 
 /* Only reads. The hook has not fired for a long time, so the Lua stack is standing still. */
@@ -90,13 +113,8 @@ static void on_interrupt(int number, siginfo_t *info, void *unused)
     if (info->si_code != SI_QUEUE || info->si_pid != getpid())
         return;
     pl_guard *guard = info->si_value.sival_ptr;
-    pl_guard_frame *innermost = guard->innermost;
-    if (!innermost || !pl_guard_expired(guard))
-        return;
-    for (pl_guard_frame *frame = innermost; frame; frame = frame->outer)
-        arm(frame->thread);
-    if (guard->locating == LOCATE_ASKED)
-        locate(guard, innermost->thread);
+    if (pl_guard_expired(guard) && pl_guard_interrupt(guard) && guard->locating == LOCATE_ASKED)
+        locate(guard, guard->innermost->thread);
 }
 
 /* How far the watchdog has got with one run. */
@@ -295,13 +313,32 @@ void pl_guard_pop(pl_guard *guard, const pl_guard_frame *frame)
     guard->innermost = frame->outer;
 }
 
+static void begin_thread(pl_guard *guard, pl_guard_frame *frame, lua_State *thread, bool closing)
+{
+    pl_observer *observer = guard->observer;
+    if (observer) {
+        observer->thread_begins(observer, thread, closing);
+        disarm(guard, thread);
+    }
+    pl_guard_push(guard, frame, thread);
+    if (observer && observer->hook_due)
+        arm(thread);
+}
+
+static void end_thread(pl_guard *guard, const pl_guard_frame *frame, int status)
+{
+    pl_guard_pop(guard, frame);
+    if (guard->observer)
+        guard->observer->thread_ends(guard->observer, frame->thread, status);
+}
+
 int pl_guard_resume(pl_guard *guard, lua_State *thread, lua_State *from, int arguments,
                     int *results)
 {
     pl_guard_frame frame;
-    pl_guard_push(guard, &frame, thread);
+    begin_thread(guard, &frame, thread, false);
     int status = lua_resume(thread, from, arguments, results);
-    pl_guard_pop(guard, &frame);
+    end_thread(guard, &frame, status);
     if (status > LUA_YIELD && lua_status(thread) > LUA_YIELD && pl_guard_expired(guard))
         pl_thread_marks_of(thread)->cut_off = true;
     return status;
@@ -312,8 +349,8 @@ int pl_guard_close_thread(pl_guard *guard, lua_State *thread)
     if (pl_thread_marks_of(thread)->cut_off)
         return LUA_OK;
     pl_guard_frame frame;
-    pl_guard_push(guard, &frame, thread);
+    begin_thread(guard, &frame, thread, true);
     int status = lua_resetthread(thread);
-    pl_guard_pop(guard, &frame);
+    end_thread(guard, &frame, status);
     return status;
 }

@@ -1,5 +1,6 @@
 /* The time limit. Lua runs with no hook; a watchdog thread signals the Lua thread when a run has
- * gone on too long, and only then is a hook set, which raises until the run is over. */
+ * gone on too long, and only then is a hook set, which raises until the run is over. An
+ * observer shares that hook. */
 #ifndef PL_RUNTIME_GUARD_H
 #define PL_RUNTIME_GUARD_H
 
@@ -10,6 +11,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "runtime/observer.h"
 
 /* "file:line", as Lua's own messages have it. */
 typedef struct pl_place {
@@ -44,7 +46,8 @@ typedef struct pl_guard {
     _Atomic uint64_t expired_run; /* the last one that the watchdog ended */
     _Atomic(pl_guard_frame *) innermost;
     unsigned depth;
-    pl_place expired_at; /* where the hook first raised in this run, or "" */
+    pl_observer *observer; /* or NULL */
+    pl_place expired_at;   /* where the hook first raised in this run, or "" */
 
     /* The signal handler's answer to where a call into C is stuck. */
     _Atomic int locating;
@@ -67,6 +70,10 @@ static inline bool pl_guard_expired(const pl_guard *guard)
 {
     return guard->expired_run == guard->run;
 }
+
+/* Has the hook called at Lua's next instruction, call or return. Returns false if no Lua runs. For
+ * a signal handler on the Lua thread. */
+bool pl_guard_interrupt(const pl_guard *guard);
 
 /* Fills *err with "file:line: ..." for an expired run. */
 void pl_guard_explain(const pl_guard *guard, pl_error *err);

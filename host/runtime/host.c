@@ -101,6 +101,8 @@ int pl_host_open(const pl_host_options *options, pl_host **out, pl_error *err)
         free(host);
         return rc;
     }
+    if (options->observe)
+        options->observe(host);
     *out = host;
     return 0;
 }

@@ -45,6 +45,9 @@ typedef struct pl_host_options {
     /* Optional: serves PL_VERB_PROFILE, and must finish the job, by the time the host's resources
      * are released at the latest. */
     void (*profile)(pl_host *host, pl_job *job);
+    /* Optional: runs once the host is open, and may give it an observer (observer.h). */
+    void (*observe)(pl_host *host);
+    bool has_foreign_code; /* scripts can call C that is neither Lua's nor the host's */
     void *context;
 } pl_host_options;
 

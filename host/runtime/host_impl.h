@@ -25,6 +25,14 @@ void pl_resources_release(pl_list *resources);
  */
 pl_resource *pl_resources_find(const pl_list *resources, void (*release)(pl_resource *));
 
+/* A set that an upper layer publishes with the host's own. It is given before the first load. */
+#define PL_GUEST_SET_KEY (PL_NO_ID - 1)
+
+typedef struct pl_guest_set {
+    const pl_counter_set *set;  /* NULL for none */
+    pl_rows_writer *write_rows; /* its context is the host */
+} pl_guest_set;
+
 struct pl_host {
     pl_host_options options;
     char name[256];
@@ -43,6 +51,7 @@ struct pl_host {
     struct pl_generation *current;
     pl_store scripts; /* the running pl_scripts: the instances of `script_schema` */
     pl_schema *script_schema;
+    pl_guest_set guest;
     uint64_t reloads, reload_failures;
     pl_error reload_error;   /* "" if the last reload worked */
     pl_inputs failed_inputs; /* what that reload read, if it did not */

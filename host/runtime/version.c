@@ -57,6 +57,8 @@ void pl_version_enter(pl_version *version, const char *handler)
 {
     pl_host *host = version->host;
     pl_guard_enter(&host->guard, version->script->name, handler);
+    if (host->guard.observer && host->guard.depth == 1)
+        pl_observe(version, PL_RUN_BEGUN, NULL);
     host->ledger.stamp = pl_stamp(pl_timers_now(&host->timers));
     version->memory_limit = limit_for(version);
 }
@@ -134,6 +136,7 @@ static void furnish(lua_State *L, void *context)
     const pl_host_options *options = &version->host->options;
     luaL_openlibs(L);
     pl_containment_install(L);
+    pl_observe_libraries(L);
     pl_chunk_install_searcher(L);
     luaL_requiref(L, "perf", options->open_perf, false);
     lua_newtable(L);
@@ -153,6 +156,7 @@ static int open_state(pl_version *version, pl_error *err)
     if (!version->L)
         return pl_fail(err, -ENOMEM, "out of memory");
     *pl_thread_marks_of(version->L) = (pl_thread_marks){0}; /* new threads copy these */
+    pl_observe(version, PL_STATE_OPENED, NULL);
     return pl_version_call(version, furnish, version, err);
 }
 
@@ -206,12 +210,12 @@ int pl_version_load(pl_version *version, pl_version *previous, pl_error *err)
         pl_tickers_inherit(version, previous);
         load.rc = pl_state_copy(previous, version, err);
     }
-    if (load.rc < 0)
-        return load.rc;
-    pl_task_run(version, &(pl_task_plan){.place = version->path,
-                                         .push = push_top_level,
-                                         .done = top_level_done,
-                                         .context = &load});
+    if (load.rc == 0)
+        pl_task_run(version, &(pl_task_plan){.place = version->path,
+                                             .push = push_top_level,
+                                             .done = top_level_done,
+                                             .context = &load});
+    pl_observe(version, PL_SCRIPT_LOADED, load.rc < 0 ? err->message : NULL);
     return load.rc;
 }
 
@@ -225,6 +229,7 @@ static void close_state(pl_version *version)
     pl_version_enter(version, version->path);
     lua_close(version->L);
     pl_version_leave(version);
+    pl_observe(version, PL_STATE_CLOSED, NULL);
 }
 
 void pl_version_free(pl_version *version)
