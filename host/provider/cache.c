@@ -81,37 +81,39 @@ static void entry_drop(entry *kept)
     free(kept);
 }
 
-/* The largest is spared because it is the likeliest to cover the next request. */
-static void drop_surplus(pl_list *cache, const entry *newest, const entry *largest)
+static const entry *largest_of_set(const pl_list *cache, uint32_t key)
 {
+    const entry *largest = NULL;
+    pl_list_each (node, cache) {
+        const entry *kept = PL_CONTAINER(node, entry, node);
+        if (kept->filter.key == key &&
+            (!largest || kept->block->bytes.length > largest->block->bytes.length))
+            largest = kept;
+    }
+    return largest;
+}
+
+/* The largest is spared because it is the likeliest to cover the next request. */
+void pl_cache_put(pl_list *cache, const pl_filter *filter, pl_blob *block)
+{
+    const entry *largest = largest_of_set(cache, filter->key);
+    entry *newest = entry_new(filter, block);
+    if (newest)
+        pl_list_insert_after(cache, &newest->node);
     size_t blocks = 0;
     size_t bytes = 0;
     pl_list_each (node, cache) {
         entry *kept = PL_CONTAINER(node, entry, node);
-        if (kept->filter.key != newest->filter.key || kept == newest || kept == largest)
+        if (kept == newest || kept->filter.key != filter->key)
             continue;
-        bytes += kept->block->bytes.length;
-        if (++blocks > SPARE_BLOCKS || bytes > SPARE_BYTES)
+        bool needless = pl_filter_covers(filter, &kept->filter);
+        if (!needless && kept != largest) {
+            bytes += kept->block->bytes.length;
+            needless = ++blocks > SPARE_BLOCKS || bytes > SPARE_BYTES;
+        }
+        if (needless)
             entry_drop(kept);
     }
-}
-
-void pl_cache_put(pl_list *cache, const pl_filter *filter, pl_blob *block)
-{
-    entry *newest = entry_new(filter, block);
-    const entry *largest = NULL;
-    pl_list_each (node, cache) {
-        entry *kept = PL_CONTAINER(node, entry, node);
-        if (pl_filter_covers(filter, &kept->filter))
-            entry_drop(kept);
-        else if (kept->filter.key == filter->key &&
-                 (!largest || kept->block->bytes.length > largest->block->bytes.length))
-            largest = kept;
-    }
-    if (!newest)
-        return;
-    pl_list_insert_after(cache, &newest->node);
-    drop_surplus(cache, newest, largest);
 }
 
 pl_blob *pl_cache_find(const pl_list *cache, const pl_filter *filter)

@@ -47,13 +47,16 @@ static pl_instance *last_of_run(const pl_store *store, const char *name, size_t 
     return NULL;
 }
 
-static pl_instance *twin_before(const pl_store *store, const pl_instance *instance)
+static pl_instance *previous(const pl_instance *instance)
 {
-    if (instance->order.previous == &store->order)
-        return NULL;
-    pl_instance *before = PL_CONTAINER(instance->order.previous, pl_instance, order);
+    return PL_CONTAINER(instance->order.previous, pl_instance, order);
+}
+
+static bool follows_twin(const pl_store *store, const pl_instance *instance)
+{
     const pl_row_identity *identity = &instance->identity;
-    return has_folded_name(before, identity->name, identity->name_length) ? before : NULL;
+    return instance->order.previous != &store->order &&
+           has_folded_name(previous(instance), identity->name, identity->name_length);
 }
 
 pl_instance *pl_store_find(const pl_store *store, const char *name, size_t length, uint32_t id)
@@ -61,7 +64,7 @@ pl_instance *pl_store_find(const pl_store *store, const char *name, size_t lengt
     pl_instance *instance = last_of_run(store, name, length);
     if (id == PL_NO_ID) {
         while (instance && !has_name(instance, name, length))
-            instance = twin_before(store, instance);
+            instance = follows_twin(store, instance) ? previous(instance) : NULL;
         return instance;
     }
     if (!instance || (instance->identity.id == id && has_name(instance, name, length)))
@@ -100,8 +103,8 @@ void pl_store_remove(pl_store *store, pl_instance *instance)
         pl_hash_remove(&store->twins, &instance->link);
     } else {
         pl_hash_remove(&store->by_name, &instance->link);
-        pl_instance *twin = store->twins.count ? twin_before(store, instance) : NULL;
-        if (twin) {
+        if (store->twins.count && follows_twin(store, instance)) {
+            pl_instance *twin = previous(instance);
             pl_hash_remove(&store->twins, &twin->link);
             pl_hash_insert(&store->by_name, &twin->link, instance->link.hash);
         }
@@ -131,8 +134,8 @@ static void visit_run(const pl_store *store, pl_instance *last, pl_store_visitor
                       void *context)
 {
     pl_instance *first = last;
-    for (pl_instance *twin; (twin = twin_before(store, first));)
-        first = twin;
+    while (follows_twin(store, first))
+        first = previous(first);
     for (pl_list *node = &first->order; node != last->order.next; node = node->next)
         visit(PL_CONTAINER(node, pl_instance, order), context);
 }

@@ -25,7 +25,8 @@ static atomic_size_t held, peak;
 
 static void *weighed(void *memory)
 {
-    size_t now = held += malloc_usable_size(memory);
+    held += malloc_usable_size(memory);
+    size_t now = held;
     if (now > peak)
         peak = now;
     return memory;
@@ -126,7 +127,8 @@ static void bad_consumers_cost_the_others_nothing_and_the_provider_little(void *
     static client consumers[CONSUMERS];
     for (int i = 0; i < CONSUMERS; i++)
         consumers[i] = client_open();
-    size_t at_rest = peak = held;
+    size_t at_rest = held;
+    peak = at_rest;
     uint64_t slowest = 0;
     for (uint32_t i = GOOD_CONSUMERS; i < CONSUMERS; i++) {
         misbehave(&consumers[i], i);

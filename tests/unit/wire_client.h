@@ -122,7 +122,8 @@ static inline bool client_await(client *self, pl_frame_type type)
         memcpy(bytes, &header, sizeof header);
         if (!client_read(self, bytes + sizeof header, header.size - sizeof header))
             return false;
-        int rc = pl_frame_parse(bytes, header.size, PL_MAX_FRAME_SIZE, &frame);
+        assert_int_equal(pl_frame_parse(bytes, header.size, PL_MAX_FRAME_SIZE, &frame), 0);
+        int rc;
         if (frame.type == PL_FRAME_HELLO) {
             rc = pl_hello_decode(&frame, &self->greeting, &self->hello, NULL);
         } else if (frame.type == PL_FRAME_CATALOG) {
