@@ -120,14 +120,15 @@ static bool begin_output(pl_connection *connection, const pl_blob *frame, size_t
     return true;
 }
 
-void pl_connection_reply(pl_connection *connection, const pl_slot *slots, const pl_done *done)
+void pl_connection_reply(pl_connection *connection, const pl_slot *slots, uint32_t slot_count,
+                         const pl_done *done)
 {
     pl_blob *frame = pl_blob_new();
     if (frame)
         pl_done_encode(done, &frame->bytes);
-    if (begin_output(connection, frame, done->filter_count)) {
+    if (begin_output(connection, frame, slot_count)) {
         queue_catalog_if_changed(connection);
-        for (uint32_t i = 0; i < done->filter_count; i++) {
+        for (uint32_t i = 0; i < slot_count; i++) {
             if (slots[i].block)
                 queue_output(connection, slots[i].block);
         }

@@ -29,16 +29,18 @@ void pl_request_end(pl_connection *connection)
     free((void *)connection->asked);
     connection->asked = NULL;
     connection->asked_count = 0;
+    free(connection->vetoes);
+    connection->vetoes = NULL;
 }
 
 static void refuse(pl_connection *connection, pl_outcome outcome, const char *reason)
 {
-    pl_connection_reply(connection, NULL, &(pl_done){.outcome = outcome, .text = reason});
+    pl_connection_reply(connection, NULL, 0, &(pl_done){.outcome = outcome, .text = reason});
 }
 
 static pl_result filter_result(const pl_task *task, uint32_t index)
 {
-    if (task->slots[index].settled)
+    if (index < task->job.filter_count && task->slots[index].settled)
         return task->slots[index].result;
     bool went_well = task->result.outcome <= PL_OUTCOME_STALE;
     return went_well ? (pl_result){.outcome = PL_OUTCOME_GONE} : task->result;
@@ -57,7 +59,8 @@ static void reply(pl_connection *connection, const pl_task *task)
 {
     pl_done done = {.outcome = task->result.outcome,
                     .watch_count = connection->asked_count,
-                    .filter_count = task->job.filter_count,
+                    .filter_count =
+                        connection->vetoes ? connection->veto_count : task->job.filter_count,
                     .text = task->text ? task->text : explain(task->result)};
     pl_result *results = calloc((size_t)done.watch_count + done.filter_count + 1, sizeof *results);
     if (!results) {
@@ -68,12 +71,14 @@ static void reply(pl_connection *connection, const pl_task *task)
     done.filters = results + done.watch_count;
     for (uint32_t i = 0; i < done.watch_count; i++)
         results[i] = pl_watch_result(connection, i);
-    for (uint32_t i = 0; i < done.filter_count; i++) {
-        results[done.watch_count + i] = filter_result(task, i);
+    for (uint32_t i = 0, slot = 0; i < done.filter_count; i++) {
+        bool vetoed = connection->vetoes && connection->vetoes[i].outcome == PL_OUTCOME_REFUSED;
+        results[done.watch_count + i] =
+            vetoed ? connection->vetoes[i] : filter_result(task, slot++);
         if (!done.text)
             done.text = explain(done.filters[i]);
     }
-    pl_connection_reply(connection, task->slots, &done);
+    pl_connection_reply(connection, task->slots, task->job.filter_count, &done);
     free(results);
 }
 
@@ -148,7 +153,10 @@ static void await_job(pl_connection *connection, pl_job_kind kind)
 
 static void continue_after_adds(pl_connection *connection)
 {
-    if (connection->request.verb == PL_VERB_COLLECT && connection->request.filter_count)
+    bool collects = connection->request.verb == PL_VERB_COLLECT;
+    if (collects && pl_watches_veto_filters(connection) < 0)
+        refuse(connection, PL_OUTCOME_FAILED, NO_MEMORY);
+    else if (collects && connection->request.filter_count)
         await_job(connection, PL_JOB_COLLECT);
     else
         reply(connection, &(pl_task){.result.outcome = PL_OUTCOME_OK});

@@ -123,6 +123,8 @@ typedef struct pl_connection {
     pl_hash adds_by_watch;
     struct pl_add **asked; /* the add for each of the request's watches */
     uint32_t asked_count, unfinished_adds;
+    pl_result *vetoes; /* for each filter asked for, if some were taken out of `request` */
+    uint32_t veto_count;
 } pl_connection;
 
 static inline uint64_t pl_earlier(uint64_t a, uint64_t b)
@@ -145,7 +147,8 @@ short pl_connection_poll_events(const pl_connection *connection);
 void pl_connection_on_ready(pl_connection *connection);
 
 /* Sends the catalog if it has changed, the slots' blocks, and `done`; then reads again. */
-void pl_connection_reply(pl_connection *connection, const pl_slot *slots, const pl_done *done);
+void pl_connection_reply(pl_connection *connection, const pl_slot *slots, uint32_t slot_count,
+                         const pl_done *done);
 void pl_connection_close(pl_connection *connection);
 
 /* Closes the connections that stall or hold too much, frees the closed ones, and returns when to
@@ -169,6 +172,10 @@ uint64_t pl_requests_expire(pl_server *server, uint64_t now);
 int pl_watches_update(pl_connection *connection);
 void pl_watches_release(pl_connection *connection);
 pl_result pl_watch_result(const pl_connection *connection, uint32_t index);
+
+/* Takes out of the request each filter of a set whose adds were all refused, and notes the refusal
+ * in `vetoes`: that consumer gets no values and sets off no callback. Returns 0 or -ENOMEM. */
+int pl_watches_veto_filters(pl_connection *connection);
 
 /* Takes back an ADD or REMOVE. Returns its connection if that now has all its adds, else NULL. */
 pl_connection *pl_watch_on_finished(pl_task *task);

@@ -159,6 +159,62 @@ pl_result pl_watch_result(const pl_connection *connection, uint32_t index)
     return add->finished ? add->task.result : (pl_result){.outcome = PL_OUTCOME_OK};
 }
 
+typedef struct verdict {
+    uint32_t key;
+    pl_result result;
+} verdict;
+
+static int compare_sets(const void *left, const void *right)
+{
+    uint32_t a = ((const verdict *)left)->key;
+    uint32_t b = ((const verdict *)right)->key;
+    return (a > b) - (a < b);
+}
+
+/* Leaves one verdict for each set, in order of key: a refusal only if all its adds were refused. */
+static size_t judge_sets(const pl_connection *connection, verdict *verdicts)
+{
+    for (uint32_t i = 0; i < connection->asked_count; i++)
+        verdicts[i] = (verdict){connection->request.watches[i].key, pl_watch_result(connection, i)};
+    qsort(verdicts, connection->asked_count, sizeof *verdicts, compare_sets);
+    size_t count = 0;
+    for (uint32_t i = 0; i < connection->asked_count; i++) {
+        if (!count || verdicts[count - 1].key != verdicts[i].key)
+            verdicts[count++] = verdicts[i];
+        else if (verdicts[i].result.outcome != PL_OUTCOME_REFUSED)
+            verdicts[count - 1] = verdicts[i];
+    }
+    return count;
+}
+
+int pl_watches_veto_filters(pl_connection *connection)
+{
+    pl_request *request = &connection->request;
+    bool any_refused = false;
+    for (uint32_t i = 0; i < connection->asked_count; i++)
+        any_refused |= was_refused(connection->asked[i]);
+    if (!any_refused || !request->filter_count)
+        return 0;
+    verdict *verdicts =
+        pl_arena_array(&connection->arena, connection->asked_count, sizeof *verdicts);
+    connection->vetoes = calloc(request->filter_count, sizeof *connection->vetoes);
+    if (!verdicts || !connection->vetoes)
+        return -ENOMEM;
+    size_t set_count = judge_sets(connection, verdicts);
+    pl_filter *filters = (pl_filter *)request->filters; /* in the connection's own arena */
+    connection->veto_count = request->filter_count;
+    request->filter_count = 0;
+    for (uint32_t i = 0; i < connection->veto_count; i++) {
+        const verdict *found = bsearch(&(verdict){.key = filters[i].key}, verdicts, set_count,
+                                       sizeof *verdicts, compare_sets);
+        if (found && found->result.outcome == PL_OUTCOME_REFUSED)
+            connection->vetoes[i] = found->result;
+        else
+            filters[request->filter_count++] = filters[i];
+    }
+    return 0;
+}
+
 pl_connection *pl_watch_on_finished(pl_task *task)
 {
     pl_add *add = PL_CONTAINER(task, pl_add, task);

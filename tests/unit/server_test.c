@@ -148,6 +148,31 @@ static void every_accepted_add_gets_one_remove(void **state)
     assert_no_job();
 }
 
+static void a_set_whose_adds_were_all_refused_is_not_collected(void **state)
+{
+    (void)state;
+    const pl_result refused = {PL_OUTCOME_REFUSED, 5};
+    const pl_watch watches[] = {{2, 1, 0, NULL}, {1, 2, 0, NULL}, {1, 3, 0, NULL}};
+    const pl_filter filters[] = {{.key = 2}, SECOND_COUNTER};
+    client reader = client_open();
+    client_send(&reader, (pl_request){PL_VERB_COLLECT, false, watches, 1, filters, 1, ""});
+    finish_watch(PL_JOB_ADD, 1, refused);
+    client_receive(&reader);
+    assert_true(reader.done.filters[0].code == 5 && reader.block_count == 0);
+    assert_no_job();
+
+    client_send(&reader, (pl_request){PL_VERB_COLLECT, false, watches, 3, filters, 2, ""});
+    finish_watch(PL_JOB_ADD, 1, refused);
+    finish_watch(PL_JOB_ADD, 2, refused);
+    finish_watch(PL_JOB_ADD, 3, ACCEPTED);
+    answer_next(10);
+    client_receive(&reader);
+    assert_true(reader.done.filter_count == 2 && reader.done.filters[0].code == 5);
+    assert_int_equal(reader.done.filters[1].outcome, PL_OUTCOME_OK);
+    assert_true(reader.block_count == 1 && reader.blocks[0].key == 1);
+    client_close(&reader);
+}
+
 static void a_consumer_that_dies_during_its_adds_leaves_none(void **state)
 {
     (void)state;
@@ -308,6 +333,7 @@ int main(void)
         SERVER_TEST(the_catalog_is_sent_at_first_and_when_it_changes),
         SERVER_TEST(each_filter_gets_its_own_outcome),
         SERVER_TEST(every_accepted_add_gets_one_remove),
+        SERVER_TEST(a_set_whose_adds_were_all_refused_is_not_collected),
         SERVER_TEST(a_consumer_that_dies_during_its_adds_leaves_none),
         SERVER_TEST(consumers_share_a_job_until_its_answer_begins),
         SERVER_TEST(a_stuck_owner_is_answered_for),
