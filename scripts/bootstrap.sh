@@ -26,11 +26,11 @@ packages_of() {
     test) packages_of build && echo g++ git libcmocka-dev nodejs ;;
     extras)
         echo nginx-light redis-server prometheus chromium g++-mingw-w64-x86-64-win32 \
-            clang libclang-rt-dev llvm dpkg-dev file groff-base
+            clang libclang-rt-dev llvm dpkg-dev file groff-base faketime
         ;;
     kernel) echo qemu-system-x86 linux-headers-cloud-amd64 busybox-static cpio dkms ;;
     lint) echo clang-format clang-tidy shellcheck lua-check npm ;;
-    bench) echo g++ nodejs mtail prometheus-cpp-dev ;;
+    bench) echo g++ nodejs mtail prometheus-cpp-dev libpcp-mmv1-dev libpcp3-dev ;;
     *) echo "bootstrap.sh: unknown group '$1'" >&2 && usage >&2 && return 2 ;;
     esac
 }

@@ -15,18 +15,10 @@ local MILLISECOND = perf.frequency // 1000
 
 ---@alias Values table<string, integer> by counter
 
----@param path string
----@return string? text
----@return string? problem
-local function read_file(path)
-  local file <close>, problem = io.open(path)
-  return file and file:read("a"), problem
-end
-
 ---@param name string
 ---@return string
 local function read_proc(name)
-  return assert(read_file(PROC .. "/" .. name))
+  return assert(perf.read_file(PROC .. "/" .. name))
 end
 
 ---@param text string
@@ -141,7 +133,7 @@ end)
 -- Partitions and virtual devices (LVM, RAID, loop) would count the same work twice in _Total.
 publish_many("PhysicalDisk", function(report)
   local whole, virtual = entries(SYS .. "/block"), entries(SYS .. "/devices/virtual/block")
-  for name, rest in (read_file(PROC .. "/diskstats") or ""):gmatch("%d+ +%d+ (%S+)([^\n]+)") do
+  for name, rest in (perf.read_file(PROC .. "/diskstats") or ""):gmatch("%d+ +%d+ (%S+)([^\n]+)") do
     local sys_name = name:gsub("/", "!")
     if whole[sys_name] and not virtual[sys_name] then
       local reads, _, read_sectors, read_ms, writes, _, write_sectors, write_ms, queue, busy_ms,
@@ -163,8 +155,34 @@ publish_many("PhysicalDisk", function(report)
   end
 end)
 
+---@param device string
+---@param mount string
+---@param kind string
+---@return boolean # false for /proc, tmpfs and the like, and for images, which are always full
+local function stores_files(device, mount, kind)
+  local has_source = device:find("/") ~= nil -- /dev/sda1, server:/export, //server/share
+  return mount == "/" or kind == "zfs" or has_source and kind ~= "squashfs" and kind ~= "autofs"
+end
+
+publish_many("LogicalDisk", function(report)
+  for device, escaped, kind in read_proc("self/mounts"):gmatch("(%S+) (%S+) (%S+)[^\n]*") do
+    local mount = escaped:gsub("\\([0-3][0-7][0-7])", function(octal)
+      return string.char(tonumber(octal, 8))
+    end)
+    if stores_files(device, mount, kind) then
+      local space = perf.statvfs(mount, { timeout = 0.2 }) -- a dead mount stays listed, unknown
+      report(mount, space and {
+        ["Free Bytes"] = space.available_bytes,
+        ["Size Bytes"] = space.total_bytes,
+        ["% Free Space"] = space.available_bytes,
+        LogicalDiskSpaceBase = space.total_bytes - space.free_bytes + space.available_bytes,
+      } or {})
+    end
+  end
+end)
+
 publish_many("Network Interface", function(report)
-  for name, rest in (read_file(PROC .. "/net/dev") or ""):gmatch("(%S+):([ %d]+)") do
+  for name, rest in (perf.read_file(PROC .. "/net/dev") or ""):gmatch("(%S+):([ %d]+)") do
     local columns = numbers(rest)
     local bytes_in, packets_in, errors_in, drops_in = table.unpack(columns, 1, 4)
     local bytes_out, packets_out, errors_out, drops_out = table.unpack(columns, 9, 12)
@@ -184,7 +202,7 @@ end)
 ---@return Values? values
 local function read_process(pid)
   -- The command may hold anything, ") " included, so it ends at the last parenthesis.
-  local stat = read_file(PROC .. "/" .. pid .. "/stat") or ""
+  local stat = perf.read_file(PROC .. "/" .. pid .. "/stat") or ""
   local command, rest = stat:match("^%d+ %((.*)%) (.*)")
   local field = numbers("pid command " .. (rest or "")) -- numbered as in proc(5)
   if #field < 24 then

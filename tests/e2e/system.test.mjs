@@ -1,0 +1,147 @@
+// scripts/system.lua on this machine, against readings that Node and other programs take.
+// Odd contents of /proc are in scripts/system_test.lua.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import os from 'node:os';
+
+import { freePort, perflua, root, test, until } from './harness.mjs';
+
+const shipped = (name) => [`${root}/manifests/${name}.man`, `${root}/scripts/${name}.lua`];
+const TICKS_PER_MS = 10_000;
+
+function assertBetween(value, low, high, what) {
+  assert.ok(low <= value && value <= high, `${what}: ${value} is not in [${low}, ${high}]`);
+}
+
+/** A counter that only grows must lie between an independent reading before it and one after. */
+async function assertTracks(box, path, read) {
+  const before = read();
+  const raw = Number(await box.raw(path));
+  assertBetween(raw, before, read(), path);
+}
+
+const valueOf = async (box, path) => (await box.query(path))[0].value;
+const sysNumber = (file, column = 0) => Number(fs.readFileSync(file, 'utf8').trim().split(/ +/)[column]);
+
+test('processors, memory and up time agree with libuv', async (box) => {
+  await box.host(shipped('system'));
+  const processors = (await box.query('\\Processor(*)\\% User Time')).map((row) => row.instance);
+  assert.equal(processors.length, os.cpus().length + 1);
+  assert.ok(processors.includes('_Total'));
+  const times = () => os.cpus()[0].times;
+  const user = () => (times().user + times().nice) * TICKS_PER_MS;
+  await assertTracks(box, '\\Processor(0)\\% User Time', user);
+  await assertTracks(box, '\\Processor(0)\\% Privileged Time', () => times().sys * TICKS_PER_MS);
+
+  assert.equal(await valueOf(box, '\\Memory\\Physical Bytes'), os.totalmem());
+  await until(async () => {
+    const available = await valueOf(box, '\\Memory\\Available Bytes');
+    const used = await valueOf(box, '\\Memory\\% Memory In Use');
+    assertBetween(available / os.freemem(), 0.98, 1.02, 'available memory');
+    assertBetween(used - 100 * (1 - os.freemem() / os.totalmem()), -1, 1, 'memory in use');
+    return true;
+  });
+
+  const before = os.uptime();
+  assertBetween(await valueOf(box, '\\System\\System Up Time'), before - 1, os.uptime() + 1, 'up');
+  assert.equal(await box.raw('\\Perflua Script(system)\\Errors'), '0');
+});
+
+test('network and disks agree with /sys', async (box, t) => {
+  await box.host(shipped('system'));
+  for (const [counter, file] of [
+    ['Bytes Received/sec', 'rx_bytes'],
+    ['Packets Sent/sec', 'tx_packets'],
+  ]) {
+    const read = () => sysNumber(`/sys/class/net/lo/statistics/${file}`);
+    await assertTracks(box, `\\Network Interface(lo)\\${counter}`, read);
+  }
+
+  const disk = fs.readdirSync('/sys/block').find((name) => fs.existsSync(`/sys/block/${name}/device`));
+  if (!disk) return t.skip('this machine shows no disk');
+  for (const [counter, column, unit] of [
+    ['Disk Reads/sec', 0, 1],
+    ['Disk Read Bytes/sec', 2, 512],
+    ['Disk Write Bytes/sec', 6, 512],
+    ['Avg. Disk sec/Write', 7, TICKS_PER_MS],
+  ]) {
+    const read = () => sysNumber(`/sys/block/${disk}/stat`, column) * unit;
+    await assertTracks(box, `\\PhysicalDisk(${disk})\\${counter}`, read);
+  }
+});
+
+test('a process agrees with its own account, and goes when it ends', async (box) => {
+  await box.host(shipped('system'));
+  const name = 'a) R 1 (b';
+  fs.symlinkSync(process.execPath, box.path(name));
+  const script = `while (process.cpuUsage().user < 300000);
+    const { user, system } = process.cpuUsage();
+    console.log(JSON.stringify({ ms: (user + system) / 1000 }));
+    process.stdin.resume();`;
+  const started = performance.now();
+  const child = box.start(['-e', script], { program: box.path(name) });
+  const own = JSON.parse((await child.waitFor(/\{.*\}/))[0]);
+
+  const rows = await box.query(`\\Process(*:${child.pid})\\*`);
+  const row = Object.fromEntries(rows.map((each) => [each.counter, each]));
+  assert.equal(rows[0].instance, `${name}:${child.pid}`);
+  assert.equal(row['ID Process'].value, child.pid);
+  assert.equal(row['Creating Process ID'].value, process.pid);
+  assert.equal(row['Thread Count'].value, fs.readdirSync(`/proc/${child.pid}/task`).length);
+  assertBetween(row['% Processor Time'].raw / TICKS_PER_MS, own.ms - 30, own.ms + 200, 'time');
+  const [, kib] = fs.readFileSync(`/proc/${child.pid}/status`, 'utf8').match(/VmRSS:\s+(\d+)/);
+  assertBetween(row['Working Set'].value / 1024 / kib, 0.8, 1.2, 'resident memory');
+  assertBetween(row['Elapsed Time'].value, 0.1, (performance.now() - started) / 1000 + 0.1, 'age');
+
+  await child.stop();
+  const left = await box.query('\\Process(*)\\ID Process');
+  assert.ok(left.some((each) => each.value === process.pid));
+  assert.ok(!left.some((each) => each.value === child.pid));
+});
+
+test('listing shows instances that nobody has read yet', async (box) => {
+  await box.host(shipped('system'));
+  const { stdout } = await box.ok(['typeperf', '-qx', 'Network Interface']);
+  assert.ok(stdout.includes('\\Network Interface(lo)\\Bytes Sent/sec'));
+});
+
+test('file system space agrees with df', async (box) => {
+  await box.host(shipped('system'));
+  await until(async () => {
+    const df = await box.ok(['-B1', '--output=size,avail,pcent', '/'], { program: 'df' });
+    const [size, free, used] = df.stdout.match(/\d+(?=[ %])/g).map(Number);
+    assert.equal(await valueOf(box, '\\LogicalDisk(/)\\Size Bytes'), size);
+    assertBetween((await valueOf(box, '\\LogicalDisk(/)\\Free Bytes')) / free, 0.99, 1.01, 'free');
+    assertBetween((await valueOf(box, '\\LogicalDisk(/)\\% Free Space')) + used, 99.9, 101.1, '%');
+    return true;
+  });
+});
+
+test("the README's script is scripts/hello.lua, and it counts", async (box) => {
+  const script = fs.readFileSync(`${root}/scripts/hello.lua`, 'utf8');
+  assert.equal(script.match(/\n/g).length, 10);
+  assert.ok(fs.readFileSync(`${root}/README.md`, 'utf8').includes('```lua\n' + script + '```'));
+  await box.host(shipped('hello'));
+  await until(async () => (await box.raw('\\Hello\\Ticks/sec')) >= 2);
+  const files = () => fs.readdirSync('/tmp').length;
+  await until(async () => (await valueOf(box, '\\Hello\\Temporary Files')) === files());
+});
+
+const demo = { program: `${root}/scripts/demo.sh`, env: { PERFLUA: perflua } };
+
+test('the demo prints five samples, and leaves nothing behind', async (box) => {
+  fs.mkdirSync(box.path('tmp'));
+  const { stdout } = await box.ok([], { ...demo, env: { ...demo.env, TMPDIR: box.path('tmp') } });
+  const [header, ...samples] = stdout.trim().split('\n');
+  assert.match(header, /PDH-CSV.*% Processor Time/);
+  assert.equal(samples.length, 5);
+  assert.match(samples.at(-1), /^"[\d/ :.]+"(,"\d+\.\d+")+$/);
+  assert.deepEqual(fs.readdirSync(box.path('tmp')), []);
+});
+
+test('the demo serves the monitor at the address that it prints', async (box) => {
+  const server = box.start(['--serve', await freePort()], demo);
+  const [address] = await server.waitFor(/http:\/\/127\.0\.0\.1:\d+\//);
+  await until(async () => /^memory_available_bytes/m.test(await (await fetch(`${address}metrics`)).text()));
+  assert.equal((await server.stop('SIGINT')).status, 0);
+});
