@@ -45,10 +45,15 @@ async function withSites(instances, measure) {
   }
 }
 
-async function bestScrape(client, instances, rounds) {
+/** The best of several rounds, each the mean of `batch` scrapes. */
+async function bestScrape(client, instances, rounds, batch = 1) {
   let best = Infinity;
   for (let round = 0; round < rounds; round++) {
-    best = Math.min(best, await timeScrape(client, instances * COUNTERS * SHORTEST_LINE));
+    let total = 0;
+    for (let i = 0; i < batch; i++) {
+      total += await timeScrape(client, instances * COUNTERS * SHORTEST_LINE);
+    }
+    best = Math.min(best, total / batch);
   }
   return best;
 }
@@ -71,6 +76,8 @@ const small = await withSites(10_000, async (client, host, box) => {
     `${(peer / ours).toFixed(1)}x faster`,
     '10x faster',
   );
+  // As much work a round as the large case, so that a busy machine slows both alike.
+  const sustained = await bestScrape(client, 10_000, 3, 100);
   host.kill('SIGSTOP');
   const stalled = await timeScrape(client, 1);
   report(
@@ -80,7 +87,7 @@ const small = await withSites(10_000, async (client, host, box) => {
     `${(stalled / 1000).toFixed(1)}x`,
     'within 1.5x',
   );
-  return ours;
+  return sustained;
 });
 
 const large = await withSites(1_000_000, (client) => bestScrape(client, 1_000_000, 3));
