@@ -34,10 +34,16 @@ const SHOP = {
 };
 
 const MANY = {
-  'many.man': manifest([{ name: 'Many', instances: 'multiple', counters: [...'EFGIJKLN'] }]),
+  'many.man': manifest([
+    {
+      name: 'Many',
+      instances: 'multiple',
+      counters: Array.from({ length: 40 }, (_, i) => `C${i}`),
+    },
+  ]),
   'many.lua': `
     local many = require("perf").counterset "Many"
-    for i = 1, 5000 do many:instance(("x"):rep(500) .. i) end`,
+    for i = 1, 1000 do many:instance(("x"):rep(500) .. i) end`,
 };
 
 async function connect(box, client, text = '') {
