@@ -69,6 +69,25 @@ describe('serve', { concurrency: 2 }, () => {
     assert.doesNotMatch(end, /perflua_stale/);
   });
 
+  test('unread replies give way when they hold too much memory', async (box) => {
+    await box.host(MANY);
+    const client = await serve(box);
+    const ask = async () => {
+      const request = 'GET /api/samples?path=%5CMany%5C* HTTP/1.0\r\n\r\n'; // takes 32 MiB
+      const socket = await connect(box, client, request);
+      await once(socket, 'readable');
+      return socket;
+    };
+    const sockets = [];
+    for (let i = 0; i < 9; i++) sockets.push(await ask());
+    const isWhole = async (socket) => {
+      let end = '';
+      await closing(socket.on('data', (piece) => (end = end.slice(-3) + piece)));
+      return end.endsWith(']}\n');
+    };
+    assert.deepEqual([await isWhole(sockets[8]), await isWhole(sockets[0])], [true, false]);
+  });
+
   test('a crowd of idle clients cannot lock a scraper out', async (box) => {
     const client = await serve(box);
     const oldest = closing(await connect(box, client));

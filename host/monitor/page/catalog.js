@@ -56,22 +56,28 @@ export async function listInstances(parameters) {
   return new Map(answer.sets.map((list) => [list.name, list]));
 }
 
+/**
+ * @param {CounterSet} set
+ * @param {InstanceList | undefined} list
+ * @returns {[instance: string, worth: number]} what best stands for the set, and how well
+ */
+function representative(set, list) {
+  if (!hasNamedInstances(set)) return ['', 3];
+  if (!list?.count) return ['*', 1];
+  if (set.instances === 'multipleAggregate') return ['_Total', 3];
+  return list.count <= FEW_INSTANCES ? ['*', list.count <= 2 ? 3 : 2] : [list.instances[0], 2];
+}
+
 /** Something worth seeing on a first visit: the leading counters of the leading sets. */
 export async function suggestPaths() {
   const lists = await listInstances([['limit', '1']]);
   const columns = [...sets.values()].map((set) => {
-    const { count = 0, instances = [] } = lists.get(set.name) ?? {};
-    let instance = count <= FEW_INSTANCES ? '*' : instances[0];
-    if (set.instances === 'multipleAggregate') instance = '_Total';
-    if (!hasNamedInstances(set)) instance = '';
-    const numeric = set.counters.filter((counter) => counter.type !== 'perf_counter_text');
-    const paths = numeric.map((counter) => pathOf(set.name, instance, counter.name));
-    const isWhole = instance !== instances[0] || instance === '_Total';
-    const hasValues = count > 0 || !hasNamedInstances(set);
-    return {
-      paths,
-      worth: set.name === OWN_SET ? 0 : 1 + Number(hasValues) + Number(hasValues && isWhole),
-    };
+    const [instance, worth] = representative(set, lists.get(set.name));
+    const paths = set.counters
+      .filter((counter) => counter.type !== 'perf_counter_text')
+      .sort((a, b) => Number(!a.unit) - Number(!b.unit)) // rates and percentages move
+      .map((counter) => pathOf(set.name, instance, counter.name));
+    return { paths, worth: set.name === OWN_SET ? 0 : worth };
   });
   const best = Math.max(...columns.map((column) => column.worth));
   const chosen = columns.filter((column) => column.worth === best);

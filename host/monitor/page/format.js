@@ -37,12 +37,14 @@ export function duration(seconds) {
 }
 
 /**
- * The counter's unit: '', '/s', '%', 's', 'B' or 'B/s'. Only its name can say that it is bytes.
+ * The counter's unit: '', '/s', '%', 's', 'B' or 'B/s'. Only its names can say that it is bytes.
  * @param {Counter | undefined} counter
  */
 export function unitOf(counter) {
   if (!counter) return '';
-  const isBytes = /\bbytes\b/i.test(counter.name) && !/\b[kmgt]i?b\b|%/i.test(counter.name);
+  const isMultiple = /\b[kmgt]i?b\b|\wbytes|bits|%/i.test(counter.name);
+  const isBytes =
+    !isMultiple && /\bbytes\b|_bytes(_total)?$/i.test(`${counter.name} ${counter.metric}`);
   return isBytes && ['', '/s'].includes(counter.unit) ? `B${counter.unit}` : counter.unit;
 }
 

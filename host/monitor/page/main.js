@@ -41,9 +41,11 @@ function currentView() {
 function drawFrame() {
   drawControls(state);
   /** @type {Alert[]} */
-  const missing = problems[settings.view].map((text) => {
-    return { level: 'warning', title: 'Some values are missing', text };
-  });
+  const missing = problems[settings.view]
+    .filter((text) => !providers.explains(text))
+    .map((text) => {
+      return { level: 'warning', title: 'Some values are missing', text };
+    });
   const troubles = providers.alerts();
   drawAlerts(state.connected ? (troubles.length ? troubles : missing) : [DISCONNECTED]);
 }

@@ -22,6 +22,33 @@ const HEADROOM = 1.08; // for the marks' labels
 // The page has its own legend, and this one's inline styles break the content security policy.
 Dygraph.PLUGINS = Dygraph.PLUGINS.filter((plugin) => plugin !== Dygraph.Plugins.Legend);
 
+/**
+ * @param {number} least
+ * @param {number} peak
+ */
+function logarithmicRange(least, peak) {
+  const bottom = Math.floor(Math.log10(least));
+  const decades = Math.max(1, Math.log10(peak) - bottom);
+  return [10 ** bottom, 10 ** (bottom + decades * HEADROOM)];
+}
+
+/**
+ * A line at each power of ten, where dygraphs' own ticker draws nine.
+ * @param {(value: number) => string} format
+ * @returns {import('dygraphs').dygraphs.Ticker}
+ */
+function decadeTicker(format) {
+  return (least, most, pixels) => {
+    const [first, last] = [Math.ceil(Math.log10(least)), Math.floor(Math.log10(most))];
+    const step = Math.ceil(((last - first + 1) * 24) / Math.max(pixels, 24)) || 1;
+    const ticks = [];
+    for (let power = first; power <= last; power += step) {
+      ticks.push({ v: 10 ** power, label: format(10 ** power) });
+    }
+    return ticks;
+  };
+}
+
 export class Plot {
   #graph;
   /** @type {Picture | null} */
@@ -63,17 +90,17 @@ export class Plot {
     const { times, lines, logarithmic } = picture;
     const rows = times.map((time, i) => [new Date(time), ...lines.map((line) => line.values[i])]);
     const blank = !rows.length || !lines.length;
-    const peak = lines
-      .flatMap((line) => line.values)
-      .map((value) => value || 0)
-      .reduce((a, b) => Math.max(a, b), 0);
+    const sizes = lines.flatMap((line) => line.values.flatMap((value) => value || []));
+    const peak = sizes.reduce((a, b) => Math.max(a, b), 0);
+    const logscale = logarithmic && peak > 0;
+    const least = sizes.reduce((a, b) => Math.min(a, b), peak);
     const grid = themeValue('grid');
     this.#graph.updateOptions({
       file: blank ? [[new Date(picture.span[0]), null]] : rows,
       labels: ['time', ...(blank ? ['0'] : lines.map((_, index) => String(index)))],
       colors: lines.map((line) => line.colour),
       dateWindow: picture.span,
-      logscale: logarithmic && peak > 0,
+      logscale,
       labelsKMG2: picture.binary,
       gridLineColor: grid,
       gridLineWidth: 1,
@@ -86,7 +113,8 @@ export class Plot {
           axisLabelFormatter: (time) => timeOfDay(time),
         },
         y: {
-          valueRange: logarithmic && peak ? [null, null] : [0, peak * HEADROOM || 1],
+          valueRange: logscale ? logarithmicRange(least, peak) : [0, peak * HEADROOM || 1],
+          ticker: logscale ? decadeTicker(picture.formatAxis) : Dygraph.numericTicks,
           axisLabelWidth: picture.formatAxis === compact ? 40 : 64,
           pixelsPerLabel: 36,
           axisLabelFormatter: (value) => picture.formatAxis(Number(value)),

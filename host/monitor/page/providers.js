@@ -45,6 +45,11 @@ export class Providers {
     return this.marks.at(-1) !== latestMark;
   }
 
+  /** @param {string} problem whether the list of providers already tells of it */
+  explains(problem) {
+    return this.#list.some((provider) => provider.problem === problem);
+  }
+
   /** @returns {Alert[]} */
   alerts() {
     return this.#list.flatMap((provider) => this.#alertsOf(provider));

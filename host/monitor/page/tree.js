@@ -11,6 +11,11 @@ import { change, settings, togglePath } from './settings.js';
 const LISTED_INSTANCES = '100';
 const REFRESH_MS = 3000;
 
+/** @param {string} name in snake case */
+function breakable(name) {
+  return name.split(/(?<=_)/).flatMap((word) => [word, element('wbr')]);
+}
+
 /** @param {Node | undefined} node */
 function drawHelp(node) {
   const subject = node?.counter ?? node?.set;
@@ -23,7 +28,7 @@ function drawHelp(node) {
   byId('help').replaceChildren(
     element('h3', '', subject.name),
     element('p', '', subject.description || 'The manifest gives no description.'),
-    ...facts.map((fact) => element('code', '', fact ?? '')),
+    ...facts.map((fact) => element('code', '', ...breakable(fact ?? ''))),
   );
 }
 

@@ -67,6 +67,7 @@
  * @property {string | null} kind
  * @property {string | null} incarnation
  * @property {string} state
+ * @property {string | null} problem
  * @property {HostStatus | null} status
  */
 
