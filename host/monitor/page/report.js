@@ -91,7 +91,6 @@ export class Report {
       const part = shown < grid.rows.length ? `${shown.toLocaleString()} of ` : '';
       setText(byId('report-count'), part + total);
       setAttribute(byId('report'), 'aria-rowcount', shown + 1);
-      byId('report').dataset.rows = grid.noun;
       this.#drawHeadings(grid);
     }
     this.#drawRows();
