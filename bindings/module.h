@@ -15,6 +15,7 @@ void pl_perf_add_log(lua_State *L);
 void pl_perf_add_waiting(lua_State *L);
 void pl_perf_add_files(lua_State *L);
 void pl_perf_add_json(lua_State *L);
+void pl_perf_add_followers(lua_State *L);
 
 /* Registers a metatable that scripts cannot reach. Either list may be NULL. */
 void pl_define_type(lua_State *L, const char *name, const luaL_Reg *methods,

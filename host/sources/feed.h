@@ -10,7 +10,10 @@
 
 #include <stddef.h>
 
-#include "runtime/host.h"
+#include "sources/source.h"
+
+/* What perf.tail and perf.listen follow in a host that is only checked or tested. */
+extern const pl_source_kind pl_fed_log_kind, pl_fed_socket_kind;
 
 /* Appends bytes to the log at `path`, for every perf.tail whose glob matches or equals it. A line
  * is delivered once its "\n" has been fed. */

@@ -1,0 +1,66 @@
+/* perf.tail and perf.listen. */
+#include <limits.h>
+#include <string.h>
+
+#include "bindings/waiting.h"
+#include "sources/endpoint.h"
+#include "sources/feed.h"
+#include "sources/receiver.h"
+#include "sources/tail.h"
+
+#define FOLLOWER_TYPE "perf.Follower"
+
+static int follower_cancel(lua_State *L)
+{
+    pl_follower_cancel(luaL_checkudata(L, 1, FOLLOWER_TYPE));
+    return 0;
+}
+
+static bool is_live(lua_State *L)
+{
+    return pl_version_of(L)->host->options.mode == PL_HOST_PUBLISH;
+}
+
+static int follow(lua_State *L, int handler, const pl_source_kind *kind, bool from_start)
+{
+    pl_error err;
+    if (pl_follower_push(L, handler, kind, lua_tostring(L, 1), from_start, &err) < 0)
+        return pl_raise(L, &err);
+    luaL_setmetatable(L, FOLLOWER_TYPE);
+    return 1;
+}
+
+static int perf_tail(lua_State *L)
+{
+    static const char *const options[] = {"from", NULL};
+    static const char *const places[] = {"end", "start", NULL};
+    size_t length = strlen(pl_check_text(L, 1));
+    luaL_argcheck(L, length > 0, 1, "the path is empty");
+    luaL_argcheck(L, length < PATH_MAX, 1, "the path is too long");
+    int handler = lua_istable(L, 2) || (lua_isnil(L, 2) && !lua_isnone(L, 3)) ? 3 : 2;
+    luaL_checktype(L, handler, LUA_TFUNCTION);
+    if (handler == 3)
+        pl_check_options(L, 2, options);
+    bool from_start = pl_option_push(L, 2, "from", LUA_TSTRING) &&
+                      pl_check_choice(L, -1, "place to read from", places) == 1;
+    return follow(L, handler, is_live(L) ? &pl_tail_kind : &pl_fed_log_kind, from_start);
+}
+
+static int perf_listen(lua_State *L)
+{
+    pl_endpoint endpoint;
+    pl_error err;
+    if (pl_endpoint_parse(pl_check_text(L, 1), SOCK_DGRAM, &endpoint, &err) < 0)
+        return luaL_argerror(L, 1, err.message);
+    luaL_checktype(L, 2, LUA_TFUNCTION);
+    return follow(L, 2, is_live(L) ? &pl_receiver_kind : &pl_fed_socket_kind, false);
+}
+
+void pl_perf_add_followers(lua_State *L)
+{
+    static const luaL_Reg methods[] = {{"cancel", follower_cancel}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"tail", perf_tail}, {"listen", perf_listen}, {NULL, NULL}};
+    pl_define_type(L, FOLLOWER_TYPE, methods, NULL);
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,140 @@
+#include "sources/endpoint.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/un.h>
+
+#include "base/text.h"
+
+static int look_up(pl_endpoint *endpoint, int flags)
+{
+    struct addrinfo hints = {.ai_socktype = endpoint->type, .ai_flags = flags | AI_NUMERICSERV};
+    struct addrinfo *found;
+    int rc = getaddrinfo(endpoint->host, endpoint->port, &hints, &found);
+    if (rc != 0)
+        return rc;
+    for (const struct addrinfo *each = found; each && endpoint->count < PL_MOST_ADDRESSES;
+         each = each->ai_next) {
+        pl_address *address = &endpoint->addresses[endpoint->count++];
+        address->size = each->ai_addrlen;
+        memcpy(&address->storage, each->ai_addr, each->ai_addrlen);
+    }
+    freeaddrinfo(found);
+    return 0;
+}
+
+int pl_endpoint_resolve(pl_endpoint *endpoint, pl_error *err)
+{
+    int rc = endpoint->count ? 0 : look_up(endpoint, 0);
+    if (rc == 0)
+        return 0;
+    int code = rc == EAI_AGAIN                        ? UV_EAI_AGAIN
+               : rc == EAI_NONAME || rc == EAI_NODATA ? UV_EAI_NONAME
+                                                      : UV_EAI_FAIL;
+    return pl_fail(err, code, "cannot look up %s: %s", endpoint->host, gai_strerror(rc));
+}
+
+int pl_endpoint_set(const char *host, const char *port, int type, pl_endpoint *out, pl_error *err)
+{
+    *out = (pl_endpoint){.type = type};
+    uint64_t number;
+    if (!pl_text_parse_u64(port, strlen(port), &number) || number < 1 || number > UINT16_MAX)
+        return pl_fail(err, -EINVAL, "the port must be from 1 to 65535, not \"%s\"", port);
+    size_t length = strlen(host);
+    size_t bracket = length > 2 && host[0] == '[' && host[length - 1] == ']';
+    if (length == 0 || length >= sizeof out->host)
+        return pl_fail(err, -EINVAL, "the host must have from 1 to 255 characters");
+    if (!bracket && strchr(host, ':'))
+        return pl_fail(err, -EINVAL, "an IPv6 address goes in brackets, as in [::1]");
+    memcpy(out->host, host + bracket, length - 2 * bracket);
+    snprintf(out->port, sizeof out->port, "%u", (uint16_t)number);
+    look_up(out, AI_NUMERICHOST);
+    return 0;
+}
+
+static int set_path(const char *path, int type, pl_endpoint *out, pl_error *err)
+{
+    struct sockaddr_un local = {.sun_family = AF_UNIX};
+    size_t length = strlen(path);
+    if (length == 0 || length >= sizeof local.sun_path)
+        return pl_fail(err, -EINVAL, "a socket's path must have from 1 to %zu bytes",
+                       sizeof local.sun_path - 1);
+    memcpy(local.sun_path, path, length);
+    *out = (pl_endpoint){.type = type, .count = 1, .addresses[0].size = sizeof local};
+    memcpy(&out->addresses[0].storage, &local, sizeof local);
+    return 0;
+}
+
+int pl_endpoint_parse(const char *text, int type, pl_endpoint *out, pl_error *err)
+{
+    const char *network = type == SOCK_STREAM ? "tcp://" : "udp://";
+    const char *local = type == SOCK_STREAM ? "unix:" : "unixgram:";
+    if (strncmp(text, local, strlen(local)) == 0)
+        return set_path(text + strlen(local), type, out, err);
+    const char *colon = strrchr(text, ':');
+    if (strncmp(text, network, strlen(network)) != 0 || colon < text + strlen(network))
+        return pl_fail(err, -EINVAL, "\"%s\" is neither %shost:port nor %s/path", text, network,
+                       local);
+    char host[sizeof out->host + 1];
+    text += strlen(network);
+    snprintf(host, sizeof host, "%.*s", (int)(colon - text), text);
+    return pl_endpoint_set(host, colon + 1, type, out, err);
+}
+
+struct pl_lookup {
+    pl_errand errand;
+    pl_endpoint endpoint;
+    pl_lookup_done *done;
+    void *context;
+    int rc;
+    pl_error err;
+};
+
+static void run_lookup(pl_errand *errand)
+{
+    pl_lookup *lookup = PL_CONTAINER(errand, pl_lookup, errand);
+    lookup->rc = pl_endpoint_resolve(&lookup->endpoint, &lookup->err);
+}
+
+static void report_lookup(pl_errand *errand)
+{
+    const pl_lookup *lookup = PL_CONTAINER(errand, pl_lookup, errand);
+    lookup->done(lookup->context, lookup->rc, &lookup->endpoint, &lookup->err);
+}
+
+static void destroy_lookup(pl_errand *errand)
+{
+    free(PL_CONTAINER(errand, pl_lookup, errand));
+}
+
+int pl_lookup_start(pl_host *host, const pl_endpoint *endpoint, pl_lookup_done *done, void *context,
+                    pl_lookup **out, pl_error *err)
+{
+    pl_lookup *lookup = malloc(sizeof *lookup);
+    if (!lookup)
+        return pl_fail(err, -ENOMEM, "out of memory");
+    *lookup = (pl_lookup){
+        .errand = {.run = run_lookup,
+                   .done = report_lookup,
+                   .destroy = destroy_lookup,
+                   .key = lookup->endpoint.host},
+        .endpoint = *endpoint,
+        .done = done,
+        .context = context,
+    };
+    int rc = pl_errand_start(host, &lookup->errand, err);
+    if (rc < 0)
+        free(lookup);
+    else
+        *out = lookup;
+    return rc;
+}
+
+void pl_lookup_close(pl_lookup *lookup)
+{
+    if (lookup)
+        pl_errand_close(&lookup->errand);
+}

@@ -1,0 +1,32 @@
+/* Hints from inotify that a tail has something to do. */
+#ifndef PL_SOURCES_LOG_EVENTS_H
+#define PL_SOURCES_LOG_EVENTS_H
+
+#include <stdbool.h>
+
+#include "sources/poller.h"
+
+/* Fill in the first four fields, then open it. */
+typedef struct pl_log_events {
+    const char *glob;
+    void (*written)(void *context, int watch);
+    void (*settled)(void *context, bool names_changed); /* after each bunch of events */
+    void *context;
+
+    int fd;
+    pl_poller *poller;
+    bool incomplete; /* something could not be watched */
+} pl_log_events;
+
+/* If there are no events to be had, it is merely `incomplete`. */
+void pl_log_events_open(pl_log_events *events, uv_loop_t *loop);
+void pl_log_events_close(pl_log_events *events);
+
+/* Watches each folder in which a new name could change what the glob finds. */
+void pl_log_events_watch_folders(pl_log_events *events);
+
+/* Returns the watch that `written` will be called with, or -1. */
+int pl_log_events_watch_file(pl_log_events *events, const char *path);
+void pl_log_events_forget(pl_log_events *events, int watch);
+
+#endif
