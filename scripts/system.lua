@@ -13,7 +13,7 @@ local SECTOR = 512 -- the unit of /proc/diskstats, whatever the disk's own
 local JIFFY = perf.frequency // perf.clock_ticks
 local MILLISECOND = perf.frequency // 1000
 
----@alias Values table<string, integer> by counter
+---@alias Values table<string, integer|string> by counter
 
 ---@param name string
 ---@return string
@@ -197,28 +197,34 @@ publish_many("Network Interface", function(report)
   end
 end)
 
+-- The fields of /proc/PID/stat that are used. The command may hold anything, ") " included.
+local PROCESS_STAT = "^%d+ %((.*)%) %S (%d+)" -- command, parent
+  .. (" %S+"):rep(5) .. " (%d+) %d+ (%d+) %d+ (%d+) (%d+)" -- minor, major faults; user, system time
+  .. (" %S+"):rep(4) .. " (%d+) %d+ (%d+) (%d+) (%d+)" -- threads, start, virtual, resident size
+
 ---@param pid string
 ---@return string? name nothing if the process has just ended
 ---@return Values? values
 local function read_process(pid)
-  -- The command may hold anything, ") " included, so it ends at the last parenthesis.
-  local stat = perf.read_file(PROC .. "/" .. pid .. "/stat") or ""
-  local command, rest = stat:match("^%d+ %((.*)%) (.*)")
-  local field = numbers("pid command " .. (rest or "")) -- numbered as in proc(5)
-  if #field < 24 then
+  -- Not perf.read_file: on a busy machine, thousands of waits for its thread would take too long.
+  local file <close> = io.open(PROC .. "/" .. pid .. "/stat")
+  local command, parent, minor, major, user, system, threads, start, virtual, resident =
+    (file and file:read("a") or ""):match(PROCESS_STAT)
+  if not command then
     return
   end
+  user, system = tonumber(user) * JIFFY, tonumber(system) * JIFFY
   return command .. ":" .. pid, {
-    ["% Processor Time"] = (field[14] + field[15]) * JIFFY,
-    ["% User Time"] = field[14] * JIFFY,
-    ["% Privileged Time"] = field[15] * JIFFY,
-    ["Working Set"] = math.max(field[24], 0) * perf.page_size,
-    ["Virtual Bytes"] = field[23],
-    ["Thread Count"] = field[20],
-    ["Page Faults/sec"] = field[10] + field[12],
-    ["ID Process"] = tonumber(pid),
-    ["Creating Process ID"] = field[4],
-    ["Elapsed Time"] = field[22] * JIFFY,
+    ["% Processor Time"] = user + system,
+    ["% User Time"] = user,
+    ["% Privileged Time"] = system,
+    ["Working Set"] = tonumber(resident) * perf.page_size,
+    ["Virtual Bytes"] = virtual, -- a counter takes decimal digits as they are
+    ["Thread Count"] = threads,
+    ["Page Faults/sec"] = tonumber(minor) + tonumber(major),
+    ["ID Process"] = pid,
+    ["Creating Process ID"] = parent,
+    ["Elapsed Time"] = tonumber(start) * JIFFY,
   }
 end
 

@@ -1,5 +1,4 @@
 // scripts/system.lua on this machine, against readings that Node and other programs take.
-// Odd contents of /proc are in scripts/system_test.lua.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import os from 'node:os';
@@ -97,6 +96,50 @@ test('a process agrees with its own account, and goes when it ends', async (box)
   const left = await box.query('\\Process(*)\\ID Process');
   assert.ok(left.some((each) => each.value === process.pid));
   assert.ok(!left.some((each) => each.value === child.pid));
+});
+
+/** /proc/PID/stat for a process that has used `jiffies` of user time. */
+const stat = (pid, command, { jiffies = 0, started = 500 } = {}) =>
+  `${pid} (${command}) S 1 1 1 0 -1 4194560 7 0 2 0 ${jiffies} 0 0 0 -2 -20 3 0 ${started} 8192 2 ` +
+  '18446744073709551615 0 0\n';
+
+test('odd names are kept, and processes that vanish while read are left out', async (box) => {
+  box.write({
+    'proc/1/stat': stat(1, ') S 9 (x y)'),
+    'proc/2/stat': stat(2, 'two\nlines'),
+    'proc/3/stat': stat(3, ''),
+    'proc/4/stat': Buffer.from(stat(4, 'cut\xe2\x82'), 'latin1'),
+    'proc/5/stat': '',
+    'proc/6/stat': '6 (short) S 1',
+    'proc/7/other': '',
+    'proc/self/stat': stat(1, 'not a process id'),
+  });
+  await box.host(shipped('system'), ['--set', 'proc=proc']);
+  for (let round = 0; round < 2; round++) {
+    const rows = await box.query('\\Process(*)\\Thread Count');
+    assert.deepEqual(Object.fromEntries(rows.map((row) => [row.instance, row.value])), {
+      ') S 9 (x y):1': 3,
+      'two\\x0Alines:2': 3,
+      ':3': 3,
+      'cut\\xE2\\x82:4': 3,
+      _Total: 12,
+    });
+  }
+  assert.equal(await box.raw('\\Perflua Script(system)\\Errors'), '0');
+});
+
+test('no rate spans two processes that had the same name and id', async (box) => {
+  const replace = (text) => fs.renameSync(box.write('next', text), box.path('proc/9/stat'));
+  box.write('proc/9/stat', stat(9, 'worker'));
+  await box.host(shipped('system'), ['--set', 'proc=proc']);
+  const reader = box.start(['typeperf', '-si', '0.05', '\\Process(worker:9)\\% User Time']);
+  await reader.waitFor(/"0\.0+"/);
+  replace(stat(9, 'worker', { jiffies: 9000, started: 600 }));
+  await reader.waitFor(/"0\.0+"\n.*" "\n.*"0\.0+"/);
+  assert.doesNotMatch(reader.stdout, /,"[1-9]/);
+
+  replace(stat(9, 'worker', { jiffies: 9001, started: 600 }));
+  await reader.waitFor(/,"[1-9]/);
 });
 
 test('listing shows instances that nobody has read yet', async (box) => {
