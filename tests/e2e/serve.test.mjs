@@ -6,7 +6,7 @@ import fs from 'node:fs';
 import net from 'node:net';
 import { describe } from 'node:test';
 
-import { manifest, needs, root, test, until } from './harness.mjs';
+import { manifest, needs, root, sanitizers, test, until } from './harness.mjs';
 import { Client, serve, URL_PATTERN } from './support/monitor.mjs';
 
 const ODD = 'a "b" \\ <i>é';
@@ -56,6 +56,8 @@ async function connect(box, client, text = '') {
 
 const closing = (socket) => new Promise((resolve) => socket.resume().on('close', resolve));
 
+const plainBuild = sanitizers ? { skip: 'too slow under sanitizers' } : {};
+
 describe('serve', { concurrency: 2 }, () => {
   test('an idle connection is closed, and so is one that stops reading', async (box) => {
     await box.host(MANY);
@@ -69,7 +71,7 @@ describe('serve', { concurrency: 2 }, () => {
     assert.doesNotMatch(end, /perflua_stale/);
   });
 
-  test('unread replies give way when they hold too much memory', async (box) => {
+  test('unread replies give way when they hold too much memory', plainBuild, async (box) => {
     await box.host(MANY);
     const client = await serve(box);
     const ask = async () => {

@@ -2,5 +2,6 @@
 declare const Dygraph: typeof import('dygraphs').default & {
   dateTicker: import('dygraphs').dygraphs.Ticker;
   numericTicks: import('dygraphs').dygraphs.Ticker;
+  Plugins: { Legend: unknown };
   PLUGINS: unknown[];
 };

@@ -25,6 +25,7 @@ Dygraph.PLUGINS = Dygraph.PLUGINS.filter((plugin) => plugin !== Dygraph.Plugins.
 /**
  * @param {number} least
  * @param {number} peak
+ * @returns {[number, number]}
  */
 function logarithmicRange(least, peak) {
   const bottom = Math.floor(Math.log10(least));
