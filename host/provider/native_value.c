@@ -32,12 +32,31 @@ static ULONG mismatch(slot found)
     return found.kind == PL_CELL_ABSENT ? ERROR_NOT_FOUND : ERROR_INVALID_PARAMETER;
 }
 
-static inline ULONG add_wide(slot found, uint64_t amount)
+__attribute__((noinline)) static ULONG
+find_and_add_wide(HANDLE provider, PERF_COUNTERSET_INSTANCE *block, uint32_t id, uint64_t amount)
 {
+    slot found = find_slot(provider, block, id);
     if (found.kind != PL_CELL_WIDE)
         return mismatch(found);
     __atomic_fetch_add((uint64_t *)found.address, amount, RELAXED);
     return ERROR_SUCCESS;
+}
+
+/* The usual case stands apart so that it needs no stack frame: an atomic add waits for every
+ * store before it. */
+static inline ULONG add_wide(HANDLE provider, PERF_COUNTERSET_INSTANCE *block, uint32_t id,
+                             uint64_t amount)
+{
+    if (__builtin_expect(provider && block, true)) {
+        const pl_native_set *set = pl_native_instance_of(block)->set;
+        uint32_t index = id - set->first_id;
+        if (__builtin_expect(index < set->span && set->cells[index].kind == PL_CELL_WIDE, true)) {
+            void *address = (char *)block + set->cells[index].offset;
+            __atomic_fetch_add((uint64_t *)address, amount, RELAXED);
+            return ERROR_SUCCESS;
+        }
+    }
+    return find_and_add_wide(provider, block, id, amount);
 }
 
 static ULONG add_without_carry(slot found, uint32_t amount)
@@ -98,13 +117,13 @@ ULONG PerfSetULongLongCounterValue(HANDLE Provider, PPERF_COUNTERSET_INSTANCE In
 ULONG PerfIncrementULongLongCounterValue(HANDLE Provider, PPERF_COUNTERSET_INSTANCE Instance,
                                          ULONG CounterId, ULONGLONG Value)
 {
-    return add_wide(find_slot(Provider, Instance, CounterId), Value);
+    return add_wide(Provider, Instance, CounterId, Value);
 }
 
 ULONG PerfDecrementULongLongCounterValue(HANDLE Provider, PPERF_COUNTERSET_INSTANCE Instance,
                                          ULONG CounterId, ULONGLONG Value)
 {
-    return add_wide(find_slot(Provider, Instance, CounterId), -Value);
+    return add_wide(Provider, Instance, CounterId, -Value);
 }
 
 /* The lock waits out a collection, so that the caller may then free the old variable. */

@@ -108,7 +108,8 @@ static void an_instance_block_has_windows_layout(void **state)
     HANDLE provider;
     set_template made = make_template(PERF_COUNTERSET_SINGLE_INSTANCE);
     made.set.NumCounters = 2;
-    made.counters[0].CounterId = 4000000000; /* neither in order nor close together */
+    made.counters[1].CounterId = 4000000000; /* too far from the other to be in one table */
+    made.counters[0].CounterId = 1;
     assert_int_equal(PerfStartProvider(&PROVIDER_GUID, NULL, &provider), 0);
     assert_int_equal(PerfSetCounterSetInfo(provider, &made.set, sizeof made), 0);
     assert_fails_with(PerfCreateInstance(provider, NULL, u"11", 1), 87);
@@ -120,12 +121,14 @@ static void an_instance_block_has_windows_layout(void **state)
     assert_int_equal(GetLastError(), 0xDEAD);
     assert_memory_equal(instance, (&(PERF_COUNTERSET_INSTANCE){SET_GUID, 56, 1, 48, 6}), 32);
     assert_memory_equal(slot(instance, 2), u"11", 6);
-    assert_int_equal(PerfSetULongCounterValue(provider, instance, 4000000000, 7), 0);
-    assert_int_equal(PerfSetULongLongCounterValue(provider, instance, 1, 1ULL << 40), 0);
+    assert_int_equal(PerfSetULongCounterValue(provider, instance, 1, 7), 0);
+    assert_int_equal(PerfSetULongLongCounterValue(provider, instance, 4000000000, 1ULL << 39), 0);
+    assert_int_equal(PerfIncrementULongLongCounterValue(provider, instance, 4000000000, 1ULL << 39),
+                     0);
     assert_int_equal(*(ULONG *)slot(instance, 0), 7);
     assert_int_equal(*(ULONGLONG *)slot(instance, 1), 1ULL << 40);
     *(ULONG *)slot(instance, 0) = 8;
-    assert_int_equal(read_value("", 1), 8);
+    assert_int_equal(read_value("", 0), 8);
 
     assert_fails_with(PerfCreateInstance(provider, &SET_GUID, u"11", 1), 183);
     assert_fails_with(PerfCreateInstance(provider, &SET_GUID, u"12", 2), 87);
