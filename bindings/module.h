@@ -16,6 +16,10 @@ void pl_perf_add_waiting(lua_State *L);
 void pl_perf_add_files(lua_State *L);
 void pl_perf_add_json(lua_State *L);
 void pl_perf_add_followers(lua_State *L);
+void pl_perf_add_exec(lua_State *L);
+void pl_perf_add_http(lua_State *L);
+void pl_perf_add_streams(lua_State *L);
+void pl_perf_add_query(lua_State *L);
 
 /* Registers a metatable that scripts cannot reach. Either list may be NULL. */
 void pl_define_type(lua_State *L, const char *name, const luaL_Reg *methods,

@@ -21,9 +21,10 @@ static void set_arguments(lua_State *L)
 int pl_open_perf(lua_State *L)
 {
     static void (*const parts[])(lua_State *) = {
-        set_arguments,      pl_perf_add_countersets, pl_perf_add_hooks,
-        pl_perf_add_timers, pl_perf_add_log,         pl_perf_add_waiting,
-        pl_perf_add_files,  pl_perf_add_json,        pl_perf_add_followers,
+        set_arguments,         pl_perf_add_countersets, pl_perf_add_hooks, pl_perf_add_timers,
+        pl_perf_add_log,       pl_perf_add_waiting,     pl_perf_add_files, pl_perf_add_json,
+        pl_perf_add_followers, pl_perf_add_exec,        pl_perf_add_http,  pl_perf_add_streams,
+        pl_perf_add_query,
     };
     lua_newtable(L);
     for (size_t i = 0; i < PL_COUNT(parts); i++)

@@ -23,13 +23,14 @@ static int return_everything(lua_State *L, int status, lua_KContext unused)
 
 int pl_waiting_stand_in(lua_State *L, const char *name)
 {
+    lua_settop(L, 2);
     if (lua_getfield(L, LUA_REGISTRYINDEX, PL_STAND_IN_KEY) == LUA_TNIL) {
         pl_error err;
         return pl_push_failure(L, pl_fail(&err, -ENOSYS, "perf.%s is not stubbed", name), &err);
     }
     lua_pushstring(L, name);
     lua_rotate(L, 1, 2);
-    lua_callk(L, lua_gettop(L) - 1, LUA_MULTRET, 0, return_everything);
+    lua_callk(L, 3, LUA_MULTRET, 0, return_everything);
     return lua_gettop(L);
 }
 
@@ -120,15 +121,29 @@ size_t pl_option_size(lua_State *L, int index, const char *name)
     return (size_t)size;
 }
 
-const char *pl_option_text(lua_State *L, int index, const char *name)
+const char *pl_option_push_text(lua_State *L, int index, const char *name)
 {
     size_t length = 0;
     bool given = pl_option_push(L, index, name, LUA_TSTRING);
     const char *text = given ? lua_tolstring(L, -1, &length) : NULL;
     if (text && strlen(text) != length)
         luaL_error(L, "%s contains NUL", name);
-    lua_pop(L, 1);
     return text;
+}
+
+const char *const *pl_to_text_array(lua_State *L)
+{
+    size_t count = lua_rawlen(L, -1);
+    const char **texts = lua_newuserdatauv(L, (count + 1) * sizeof *texts, 1);
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, -2, (lua_Integer)i + 1);
+        texts[i] = lua_tostring(L, -1);
+        lua_pop(L, 1);
+    }
+    texts[count] = NULL;
+    lua_insert(L, -2);
+    lua_setiuservalue(L, -2, 1);
+    return texts;
 }
 
 void pl_set_integer(lua_State *L, const char *name, lua_Integer value)

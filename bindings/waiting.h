@@ -25,7 +25,8 @@ typedef struct pl_waiting {
     pl_call_results *results;
 } pl_waiting;
 
-/* Raises unless the caller may wait. Returns whether this is a script test (see stand_in.h). */
+/* Raises unless the caller may wait. Returns whether this is a script test (see stand_in.h).
+ * The stand-in gets the first two values on the stack: an argument, and options. */
 bool pl_waiting_is_faked(lua_State *L, const char *name);
 int pl_waiting_stand_in(lua_State *L, const char *name);
 
@@ -43,8 +44,12 @@ size_t pl_option_size(lua_State *L, int index, const char *name);
 /* Pushes the field, and returns whether it is there. Raises if it is of another type. */
 bool pl_option_push(lua_State *L, int index, const char *name, int type);
 
-/* A string without NUL that lasts as long as the field does, or NULL. */
-const char *pl_option_text(lua_State *L, int index, const char *name);
+/* Pushes the field, and returns it as a string without NUL, or NULL. */
+const char *pl_option_push_text(lua_State *L, int index, const char *name);
+
+/* Replaces the list of strings on top of the stack with a userdata that keeps them alive, and
+ * returns that: their addresses, then NULL. */
+const char *const *pl_to_text_array(lua_State *L);
 
 /* These set a field of the table on top of the stack. */
 void pl_set_integer(lua_State *L, const char *name, lua_Integer value);

@@ -1,0 +1,31 @@
+/* One HTTP request. It follows no redirect and uses no proxy. */
+#ifndef PL_SOURCES_FETCH_H
+#define PL_SOURCES_FETCH_H
+
+#include "base/buffer.h"
+#include "runtime/host_impl.h"
+#include "sources/call.h"
+
+/* Nothing here is needed after pl_fetch_start. Any pointer but `url` may be NULL. */
+typedef struct pl_fetch_request {
+    const char *url;
+    const char *method;         /* NULL: GET, or POST if there is a body */
+    const char *const *headers; /* "Name: value", then NULL */
+    const char *body;
+    size_t body_size;
+    size_t most_body;        /* of the reply; more gives -EFBIG */
+    const char *socket_path; /* connect there, whatever host the URL names */
+} pl_fetch_request;
+
+typedef struct pl_fetch_result {
+    pl_call call;
+    long status;
+    pl_buffer headers; /* a name in lower case, NUL, its value, NUL, and so on */
+    pl_buffer body;
+} pl_fetch_result;
+
+/* Gives -EINVAL unless the URL is a well-formed http or https one. *out is the `call` of a
+ * pl_fetch_result. Messages leave out the URL's password and query. */
+int pl_fetch_start(pl_host *host, const pl_fetch_request *request, pl_call **out, pl_error *err);
+
+#endif

@@ -1,0 +1,124 @@
+#include "sources/query_call.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "sources/errand.h"
+
+enum {
+    MOST_READINGS = 1000000
+};
+
+typedef struct query_call {
+    pl_call call;
+    pl_errand errand;
+    uint64_t own_incarnation, interval;
+    int given_up; /* an eventfd */
+    pl_consumer *consumer;
+    pl_query *query;
+    pl_buffer readings;
+    int rc;
+    char path[];
+} query_call;
+
+static int keep_reading(const pl_reading *reading, void *context)
+{
+    pl_buffer *readings = context;
+    if (readings->length == MOST_READINGS * sizeof *reading)
+        return -EFBIG;
+    pl_buffer_append(readings, reading, sizeof *reading);
+    return readings->failed ? -ENOMEM : 0;
+}
+
+static int sample(query_call *reader, pl_error *err)
+{
+    int rc = pl_query_sample(reader->query, err);
+    return rc < 0 ? rc : pl_query_check(reader->query, 0, err);
+}
+
+static int read_counters(query_call *reader, pl_error *err)
+{
+    const pl_consumer_options options = {.own_incarnation = reader->own_incarnation};
+    const char *path = reader->path;
+    int rc = pl_consumer_open(&options, &reader->consumer, err);
+    if (rc < 0 || (rc = pl_query_open(reader->consumer, &path, 1, &reader->query, err)) < 0)
+        return rc;
+    pl_consumer_interrupt_on(reader->consumer, reader->given_up);
+    rc = sample(reader, err);
+    if (rc == 0 && reader->interval) {
+        poll(&(struct pollfd){.fd = reader->given_up, .events = POLLIN}, 1,
+             pl_clock_milliseconds_until(pl_clock_now() + reader->interval));
+        rc = sample(reader, err);
+    }
+    if (rc < 0)
+        return rc;
+    rc = pl_query_each_reading(reader->query, keep_reading, &reader->readings);
+    if (rc == -EFBIG)
+        return pl_fail(err, rc, "%s: more than %d values match", path, MOST_READINGS);
+    return rc < 0 ? pl_fail(err, rc, "out of memory") : 0;
+}
+
+static void run(pl_errand *errand)
+{
+    query_call *reader = PL_CONTAINER(errand, query_call, errand);
+    reader->rc = read_counters(reader, &reader->call.err);
+}
+
+static void done(pl_errand *errand)
+{
+    query_call *reader = PL_CONTAINER(errand, query_call, errand);
+    pl_call_finish(&reader->call, reader->rc);
+}
+
+static void destroy(pl_errand *errand)
+{
+    query_call *reader = PL_CONTAINER(errand, query_call, errand);
+    pl_query_close(reader->query);
+    pl_consumer_close(reader->consumer);
+    pl_buffer_free(&reader->readings);
+    if (reader->given_up >= 0)
+        close(reader->given_up);
+    free(reader);
+}
+
+static void close_call(pl_call *call)
+{
+    query_call *reader = PL_CONTAINER(call, query_call, call);
+    eventfd_write(reader->given_up, 1);
+    pl_errand_close(&reader->errand);
+}
+
+int pl_query_call_start(pl_host *host, const char *path, uint64_t interval, pl_call **out,
+                        pl_error *err)
+{
+    size_t size = strlen(path) + 1;
+    query_call *reader = malloc(sizeof *reader + size);
+    if (!reader)
+        return pl_fail(err, -ENOMEM, "out of memory");
+    *reader = (query_call){
+        .errand = {.run = run, .done = done, .destroy = destroy},
+        .own_incarnation = pl_host_incarnation(host),
+        .interval = interval,
+        .given_up = eventfd(0, EFD_CLOEXEC),
+    };
+    int rc = reader->given_up < 0 ? -errno : 0;
+    pl_call_init(&reader->call, close_call, path);
+    memcpy(reader->path, path, size);
+    rc = rc < 0 ? pl_fail_system(err, rc, "%s", path) : pl_errand_start(host, &reader->errand, err);
+    if (rc < 0)
+        destroy(&reader->errand);
+    else
+        *out = &reader->call;
+    return rc;
+}
+
+const pl_reading *pl_query_call_readings(const pl_call *call, size_t *count)
+{
+    const pl_buffer *readings = &PL_CONTAINER(call, query_call, call)->readings;
+    *count = readings->length / sizeof(pl_reading);
+    return (const void *)readings->data;
+}
