@@ -29,7 +29,8 @@ static void set_displayed(lua_State *L, const pl_reading *reading)
         lua_pushstring(L, value->text);
     else if (!value->has_displayed)
         lua_pushnil(L);
-    else if (pl_reading_is_exact(reading) && value->raw <= LUA_MAXINTEGER)
+    else if (value->has_raw && value->raw <= LUA_MAXINTEGER &&
+             (double)value->raw == value->displayed)
         lua_pushinteger(L, (lua_Integer)value->raw);
     else
         lua_pushnumber(L, value->displayed);

@@ -112,12 +112,16 @@ pl_schema *pl_script_schema_new(void)
         [PL_STAT_LOG_ENTRIES_DROPPED] = {"Log Entries Dropped",
                                          "Log entries of the script that a rate limit left out.",
                                          "perflua_script_log_entries_dropped_total"},
-        [PL_STAT_LINES] = {"Lines", "Log lines that perf.tail has handed to the script."},
-        [PL_STAT_LINES_SKIPPED] = {"Lines Skipped", "Log lines that were too long or never ended."},
-        [PL_STAT_DATAGRAMS] = {"Datagrams", "Datagrams that perf.listen has handed to the script."},
-        [PL_STAT_DATAGRAMS_DROPPED] = {"Datagrams Dropped",
-                                       "Datagrams that there was no room for."},
-        [PL_STAT_LAG_BYTES] = {"Lag Bytes", "Log lines and datagrams that wait for the script."},
+        [PL_STAT_LINES] = {"Lines", "Log lines that perf.tail has handed to the script.",
+                           "perflua_script_lines_total"},
+        [PL_STAT_LINES_SKIPPED] = {"Lines Skipped", "Log lines that were too long or never ended.",
+                                   "perflua_script_lines_skipped_total"},
+        [PL_STAT_DATAGRAMS] = {"Datagrams", "Datagrams that perf.listen has handed to the script.",
+                               "perflua_script_datagrams_total"},
+        [PL_STAT_DATAGRAMS_DROPPED] = {"Datagrams Dropped", "Datagrams that there was no room for.",
+                                       "perflua_script_datagrams_dropped_total"},
+        [PL_STAT_LAG_BYTES] = {"Lag Bytes", "Log lines and datagrams that wait for the script.",
+                               ""},
     };
     pl_schema *schema = pl_schema_new(1);
     if (!schema || pl_counter_set_allocate(schema, schema->sets, PL_STAT_COUNT) < 0) {
