@@ -49,7 +49,7 @@ export const sanitizerFlags = sanitizers
 export function has(program) {
   return [...(process.env.PATH ?? '').split(':'), '/usr/sbin', '/sbin']
     .map((folder) => path.join(folder, program))
-    .find((file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile());
+    .find((file) => fs.existsSync(file) && fs.statSync(file).isFile());
 }
 
 /** Test options that skip, with the reason, unless every program is installed. */
