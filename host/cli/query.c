@@ -60,12 +60,13 @@ static int print_json_row(const pl_reading *reading, void *context)
     const pl_peer *peer = reading->peer;
     char raw[24];
     snprintf(raw, sizeof raw, "%" PRIu64, reading->value.raw);
-    json_t *row =
-        json_pack("{s:s, s:s, s:s, s:s?, s:o, s:b, s:s?, s:o}", "set", reading->set->name.text,
-                  "instance", reading->instance, "counter", reading->counter->name.text, "raw",
-                  reading->value.has_raw ? raw : NULL, "value", json_displayed(reading), "stale",
-                  reading->value.stale, "source", peer ? peer->hello.source : NULL, "pid",
-                  peer ? json_integer(peer->hello.pid) : json_null());
+    bool is_named = pl_counter_set_has_named_instances(reading->set);
+    json_t *row = json_pack(
+        "{s:s, s:s, s:s, s:s?, s:o, s:b, s:s?, s:o}", "set", reading->set->name.text, "instance",
+        is_named ? reading->instance : "", "counter", reading->counter->name.text, "raw",
+        reading->value.has_raw ? raw : NULL, "value", json_displayed(reading), "stale",
+        reading->value.stale, "source", peer ? peer->hello.source : NULL, "pid",
+        peer ? json_integer(peer->hello.pid) : json_null());
     if (!row)
         return -ENOMEM;
     pl_buffer_append_text(&print->out, print->rows++ ? ",\n" : "[\n");

@@ -30,42 +30,64 @@ int pl_path_check(const char *path, const char **body, pl_error *err)
     return 0;
 }
 
-static bool label_matches(const char *pattern, const pl_label *label)
+/* The "#" of a final #N or #*, or NULL. */
+static const char *find_number(const char *pattern)
 {
-    return (*label->text && pl_glob_match(pattern, label->text)) ||
-           (label->english != label->text && pl_glob_match(pattern, label->english));
+    const char *mark = strrchr(pattern, '#');
+    uint64_t number;
+    if (mark && (strcmp(mark, "#*") == 0 || pl_text_parse_u64(mark + 1, strlen(mark + 1), &number)))
+        return mark;
+    return NULL;
 }
 
-static bool set_matches(const char *pattern, const pl_counter_set *set)
+/* Where * and ? count as wildcards. A path is read in each of these ways in turn, so that names
+ * which contain them are found as they are. */
+typedef enum wildcards {
+    NOWHERE,
+    IN_COUNTER,
+    IN_SET_AND_COUNTER,
+} wildcards;
+
+typedef struct attempt {
+    const pl_counter_set *set;
+    wildcards wildcards;
+    pl_path_match *match;
+} attempt;
+
+static bool label_matches(const char *pattern, const pl_label *label, bool as_pattern)
+{
+    bool (*matches)(const char *, const char *) = as_pattern ? pl_glob_match : pl_text_equal_folded;
+    return *label->text && (matches(pattern, label->text) ||
+                            (label->english != label->text && matches(pattern, label->english)));
+}
+
+static bool set_matches(const attempt *reading, const char *pattern)
 {
     pl_guid guid;
-    return label_matches(pattern, &set->name) ||
-           (*pattern == '{' && pl_guid_parse(pattern, &guid) && pl_guid_equal(&guid, &set->guid));
+    if (*pattern == '{' && pl_guid_parse(pattern, &guid) &&
+        pl_guid_equal(&guid, &reading->set->guid))
+        return true;
+    return label_matches(pattern, &reading->set->name, reading->wildcards == IN_SET_AND_COUNTER);
+}
+
+static bool find_counters(const attempt *reading, const char *pattern, bool as_pattern)
+{
+    pl_buffer *found = &reading->match->counters;
+    for (uint32_t i = 0; i < reading->set->counter_count; i++) {
+        const pl_counter *counter = &reading->set->counters[i];
+        if ((!as_pattern || pl_counter_is_displayed(counter)) &&
+            label_matches(pattern, &counter->name, as_pattern))
+            pl_buffer_append(found, &counter, sizeof counter);
+    }
+    return found->length > 0;
 }
 
 /* A counter's exact name selects it alone, even a hidden one; wildcards select what is listed. */
-static bool find_counters(const char *pattern, const pl_counter_set *set, pl_buffer *out)
+static bool try_counter(const attempt *reading, const char *pattern)
 {
-    out->length = 0;
-    for (uint32_t i = 0; *pattern && strcmp(pattern, "*") != 0 && i < set->counter_count; i++) {
-        const pl_counter *counter = &set->counters[i];
-        if (pl_text_equal_folded(pattern, counter->name.text) ||
-            pl_text_equal_folded(pattern, counter->name.english))
-            pl_buffer_append(out, &counter, sizeof counter);
-    }
-    if (out->length || !pl_glob_has_wildcard(pattern))
-        return out->length > 0;
-    for (uint32_t i = 0; i < set->counter_count; i++) {
-        const pl_counter *counter = &set->counters[i];
-        if (pl_counter_is_displayed(counter) && label_matches(pattern, &counter->name))
-            pl_buffer_append(out, &counter, sizeof counter);
-    }
-    return out->length > 0;
-}
-
-static bool try_counter(const char *pattern, const pl_counter_set *set, pl_path_match *match)
-{
-    bool found = find_counters(pattern, set, &match->counters);
+    bool found = (strcmp(pattern, "*") != 0 && find_counters(reading, pattern, false)) ||
+                 (reading->wildcards != NOWHERE && find_counters(reading, pattern, true));
+    pl_path_match *match = reading->match;
     if (found || match->fit == PL_FIT_NONE) {
         match->fit = found ? PL_FIT_WHOLE : PL_FIT_SET;
         match->counter = pattern;
@@ -74,20 +96,33 @@ static bool try_counter(const char *pattern, const pl_counter_set *set, pl_path_
 }
 
 /* Tries each ")\" as the end of the instance, the last first. */
-static bool try_instance(char *instance, const pl_counter_set *set, pl_path_match *match)
+static bool try_instance(const attempt *reading, char *instance)
 {
     for (size_t end = strlen(instance); end--;) {
         if (instance[end] != ')' || instance[end + 1] != '\\' ||
-            !try_counter(&instance[end + 2], set, match))
+            !try_counter(reading, &instance[end + 2]))
             continue;
         instance[end] = '\0';
-        if (pl_counter_set_has_named_instances(set))
-            match->instance = instance;
-        else if (!pl_path_selects(instance, "", 0))
-            match->fit = PL_FIT_NO_INSTANCES;
-        else if (*instance == '#')
-            match->instance = instance;
+        if (pl_counter_set_has_named_instances(reading->set) || find_number(instance) == instance)
+            reading->match->instance = instance;
+        else if (!pl_glob_match(instance, ""))
+            reading->match->fit = PL_FIT_NO_INSTANCES;
         return true;
+    }
+    return false;
+}
+
+/* Tries each "(" and "\" as the end of the set's name, the first first. */
+static bool try_set(const attempt *reading, char *text)
+{
+    for (char *end = text; (end = strpbrk(end + 1, "(\\"));) {
+        char delimiter = *end;
+        *end = '\0';
+        bool is_this_set = set_matches(reading, text);
+        *end = delimiter;
+        if (is_this_set &&
+            (delimiter == '(' ? try_instance(reading, end + 1) : try_counter(reading, end + 1)))
+            return true;
     }
     return false;
 }
@@ -100,17 +135,10 @@ int pl_path_resolve(const char *body, const pl_counter_set *set, pl_path_match *
     pl_buffer_append(&match->text, body, strlen(body) + 1);
     if (match->text.failed)
         return -ENOMEM;
-    char *text = match->text.data;
-    for (char *end = text; (end = strpbrk(end + 1, "(\\"));) {
-        char delimiter = *end;
-        *end = '\0';
-        bool is_this_set = set_matches(text, set);
-        *end = delimiter;
-        if (!is_this_set)
-            continue;
-        if (delimiter == '(' ? try_instance(end + 1, set, match) : try_counter(end + 1, set, match))
-            break;
-    }
+    wildcards most = pl_glob_has_wildcard(body) ? IN_SET_AND_COUNTER : NOWHERE;
+    attempt reading = {set, NOWHERE, match};
+    while (!try_set(&reading, match->text.data) && reading.wildcards < most)
+        reading.wildcards++;
     return match->counters.failed ? -ENOMEM : 0;
 }
 
@@ -118,16 +146,6 @@ void pl_path_match_free(pl_path_match *match)
 {
     pl_buffer_free(&match->counters);
     pl_buffer_free(&match->text);
-}
-
-/* The "#" of a final #N or #*, or NULL. */
-static const char *find_number(const char *pattern)
-{
-    const char *mark = strrchr(pattern, '#');
-    uint64_t number;
-    if (mark && (strcmp(mark, "#*") == 0 || pl_text_parse_u64(mark + 1, strlen(mark + 1), &number)))
-        return mark;
-    return NULL;
 }
 
 size_t pl_path_numbered_name(const char *pattern)

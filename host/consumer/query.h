@@ -27,7 +27,7 @@ typedef struct pl_reading {
     size_t pin;  /* see pl_query_pin */
     const pl_counter_set *set;
     const pl_counter *counter;
-    const char *instance; /* as shown: "x", "x#1", "_Total"; "" in a single-instance set */
+    const char *instance; /* as shown: "x", "x#1", "_Total"; "" or "#1" if it has no name */
     uint32_t duplicate;   /* the number that was appended after "#", or 0 */
     const pl_peer *peer;  /* NULL for a value combined from several providers */
     pl_value value;

@@ -1,0 +1,2 @@
+add_executable(collect_bench EXCLUDE_FROM_ALL bench/collect_bench.c)
+target_link_libraries(collect_bench PRIVATE pl_internal)
