@@ -13,10 +13,10 @@ static bool counter_agrees(const pl_counter *published, const pl_counter *instal
     if (description == PL_DESCRIBED_BY_TEMPLATE && published->type != installed->type)
         return pl_fail(why, false, "counter %u is a %s, and a %s in the schema", published->id,
                        published->type->name, installed->type->name);
-    unsigned size = pl_counter_type_size(published->type);
-    if (size != pl_counter_type_size(installed->type))
-        return pl_fail(why, false, "counter %u has %u bytes, and %u in the schema", published->id,
-                       size, pl_counter_type_size(installed->type));
+    /* A PCW field is read whole, be it narrower or wider than its type. */
+    if (description == PL_DESCRIBED_BY_NAME && !pl_counter_type_size(installed->type))
+        return pl_fail(why, false, "counter %u is a number, and a %s in the schema", published->id,
+                       installed->type->name);
     return true;
 }
 

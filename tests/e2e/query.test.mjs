@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import { describe } from 'node:test';
 
-import { manifest, test, until } from './harness.mjs';
+import { manifest, root, test, until } from './harness.mjs';
 
 const counters = [
   'Users',
@@ -219,5 +219,16 @@ describe('reading', { concurrency: 2 }, () => {
     const before = typeperf.stdout.split('\n').length;
     await until(() => typeperf.stdout.split('\n').length > before + 3);
     assert.doesNotMatch(typeperf.stdout, /" "/);
+  });
+
+  test("the manual's C consumer reads a script's counter", async (box) => {
+    const [, source] = fs.readFileSync(`${root}/docs/consumer-api.md`, 'utf8').match(/```c\n(.*?)```/s);
+    const program = await box.compile(box.write('reader.c', source));
+    assert.equal((await box.run([], { program })).stderr, 'error 4200\n');
+    await box.host({
+      'app.man': manifest([{ name: 'App', guid: '{5f0c1d53-7b1e-4c39-9a44-000000000001}', counters: ['Users'] }]),
+      'app.lua': 'require("perf").counterset("App"):instance():set("Users", 7)',
+    });
+    assert.equal((await box.ok([], { program })).stdout, '7\n');
   });
 });

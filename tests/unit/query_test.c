@@ -377,7 +377,10 @@ static void registrations_of_one_name_merge(void **state)
     assert_reads("\\Nic\\G", ".G=11 #1.G=22");
     assert_reads("\\Nic(#1)\\G", "#1.G=22");
     install(schema_of(1, "Nic", "single", COUNTER(1, "G", "counter_rawcount", "")));
-    assert_fails("\\Nic\\G", -EIO, "counter 1 has 8 bytes, and 4 in the schema");
+    SET_ROWS(first, 3, {"a", 1, {5000000000}});
+    assert_reads("\\Nic(#0)\\G", ".G=5000000000");
+    install(schema_of(1, "Nic", "single", COUNTER(1, "G", "counter_text", "")));
+    assert_fails("\\Nic\\G", -EIO, "counter 1 is a number, and a perf_counter_text");
     fake_stop(first);
     fake_stop(second);
 }
