@@ -89,16 +89,14 @@ static void describe(lua_State *L, void *context)
 {
     const inquest *failure = context;
     const pl_version *version = pl_version_of(L);
-    if (pl_guard_expired(&version->host->guard)) {
-        pl_guard_explain(&version->host->guard, failure->out);
-    } else {
-        const char *cause = push_cause(L, failure->thread);
-        if (has_place(version, cause))
-            pl_error_set(failure->out, "%s", cause);
-        else
-            pl_error_set(failure->out, "%s: %s", push_place(L, failure->thread, failure->place),
-                         cause);
-    }
+    const pl_guard *guard = &version->host->guard;
+    const char *cause = pl_guard_expired(guard) ? "" : push_cause(L, failure->thread);
+    if (pl_guard_expired(guard)) /* perhaps only now, in a __tostring */
+        pl_guard_explain(guard, failure->out);
+    else if (has_place(version, cause))
+        pl_error_set(failure->out, "%s", cause);
+    else
+        pl_error_set(failure->out, "%s: %s", push_place(L, failure->thread, failure->place), cause);
     if (!push_place(L, failure->thread, NULL))
         return;
     luaL_traceback(L, failure->thread, NULL, 0);

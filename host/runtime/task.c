@@ -88,7 +88,8 @@ static void step(pl_task *task)
         task->waiting = waits = false;
         pl_failure_describe(version, task->thread, task->place.text, &failure);
         pl_guard_close_thread(&host->guard, task->thread);
-        end = expired || status == LUA_ERRMEM ? PL_TASK_OVER_LIMIT : PL_TASK_RAISED;
+        end = pl_guard_expired(&host->guard) || status == LUA_ERRMEM ? PL_TASK_OVER_LIMIT
+                                                                     : PL_TASK_RAISED;
     }
     host->running_task = NULL;
     pl_version_leave(version);

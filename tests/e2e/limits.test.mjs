@@ -35,7 +35,7 @@ const ESCAPES = {
 const RUNAWAYS = {
   'a table': 'hoard = {} for i = 1, math.huge do hoard[i] = {i} end',
   'a string': 'local s = "x" while true do s = s .. s end',
-  'one huge string': 'local _ = ("x"):rep(1 << 40)',
+  'one huge string': 'local _ = ("x"):rep(1 << 30)',
   'perf.state': 'while true do perf.state.list = {perf.state.list} end',
   timers: 'while true do perf.after(99, print) end',
 };
