@@ -217,38 +217,44 @@ static int set_tostring(lua_State *L)
     return 1;
 }
 
-static bool is_called(const pl_counter_set *set, const char *name)
+/* How well `name` fits the set: 0 not at all, 1 as its symbol, 2 as its name or GUID. */
+static int fit_of(const pl_counter_set *set, const char *name)
 {
     pl_guid guid;
-    if (pl_guid_parse(name, &guid))
-        return pl_guid_equal(&guid, &set->guid);
-    for (uint32_t i = 0; i < set->name.translation_count; i++) {
-        if (strcmp(set->name.translations[i].text, name) == 0)
-            return true;
-    }
-    return *name && (strcmp(set->name.text, name) == 0 || strcmp(set->symbol, name) == 0);
+    bool named = pl_guid_parse(name, &guid) ? pl_guid_equal(&guid, &set->guid)
+                                            : strcmp(set->name.text, name) == 0;
+    for (uint32_t i = 0; i < set->name.translation_count; i++)
+        named |= strcmp(set->name.translations[i].text, name) == 0;
+    return named ? 2 : *name && strcmp(set->symbol, name) == 0;
 }
 
 static size_t check_view_index(lua_State *L, const pl_generation *generation, const char *name)
 {
-    size_t found = generation->view_count;
+    size_t found = 0;
+    int best = 0;
+    const pl_counter_set *rival = NULL;
     pl_nearest nearest = {.wanted = name};
     for (size_t i = 0; i < generation->view_count; i++) {
         const pl_counter_set *set = generation->views[i]->set;
+        int fit = fit_of(set, name);
         pl_nearest_offer(&nearest, set->name.text);
-        if (!is_called(set, name))
-            continue;
-        if (found < generation->view_count)
-            luaL_error(L, "several counter sets are called \"%s\"; name one by its guid: %s or %s",
-                       name, pl_guid_format(&generation->views[found]->set->guid).text,
-                       pl_guid_format(&set->guid).text);
-        found = i;
+        if (fit > best) {
+            found = i;
+            best = fit;
+            rival = NULL;
+        } else if (fit && fit == best) {
+            rival = set;
+        }
     }
-    if (!nearest.name)
+    if (rival)
+        luaL_error(L, "several counter sets are called \"%s\"; name one by its guid: %s or %s",
+                   name, pl_guid_format(&generation->views[found]->set->guid).text,
+                   pl_guid_format(&rival->guid).text);
+    if (!best && nearest.name)
+        luaL_error(L, "there is no counter set \"%s\"; did you mean \"%s\"?", name, nearest.name);
+    if (!best)
         luaL_error(L, "there is no counter set \"%s\": give its manifest along with the script",
                    name);
-    if (found == generation->view_count)
-        luaL_error(L, "there is no counter set \"%s\"; did you mean \"%s\"?", name, nearest.name);
     return found;
 }
 

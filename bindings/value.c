@@ -100,20 +100,26 @@ void pl_value_check_observation(lua_State *L, int index, const pl_counter_set *s
     changes[1].counter = base;
 }
 
+void pl_value_push_number(lua_State *L, uint64_t number)
+{
+    if (number <= LUA_MAXINTEGER) {
+        lua_pushinteger(L, (lua_Integer)number);
+        return;
+    }
+    char digits[sizeof "18446744073709551615"];
+    snprintf(digits, sizeof digits, "%" PRIu64, number);
+    lua_pushstring(L, digits);
+}
+
 void pl_value_push(lua_State *L, const pl_view *view, const pl_record *record,
                    const pl_counter *counter)
 {
     pl_cell cell;
-    char digits[sizeof "18446744073709551615"];
     if (!record ||
-        !pl_values_get(view, record, counter, pl_timers_now(view->ledger->timers), &cell)) {
+        !pl_values_get(view, record, counter, pl_timers_now(view->ledger->timers), &cell))
         lua_pushnil(L);
-    } else if (counter->type->formula == PL_FORMULA_TEXT) {
+    else if (counter->type->formula == PL_FORMULA_TEXT)
         lua_pushstring(L, cell.text);
-    } else if (cell.number <= LUA_MAXINTEGER) {
-        lua_pushinteger(L, (lua_Integer)cell.number);
-    } else {
-        snprintf(digits, sizeof digits, "%" PRIu64, cell.number);
-        lua_pushstring(L, digits);
-    }
+    else
+        pl_value_push_number(L, cell.number);
 }

@@ -14,7 +14,10 @@ int pl_value_read(lua_State *L, int index, pl_change *change, pl_error *err);
 void pl_value_check_observation(lua_State *L, int index, const pl_counter_set *set,
                                 const pl_counter *counter, pl_change changes[2]);
 
-/* Pushes an integer; a string for text, and for a number too large for Lua's integers; or nil. */
+/* Pushes an integer, or a string of digits if Lua's integers are too small. */
+void pl_value_push_number(lua_State *L, uint64_t number);
+
+/* Pushes a number in that way, a text, or nil. */
 void pl_value_push(lua_State *L, const pl_view *view, const pl_record *record,
                    const pl_counter *counter);
 

@@ -18,6 +18,19 @@ function(perflua_layer layer folder)
   include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/layer.cmake OPTIONAL)
 endfunction()
 
+# Compiles files into a target, as the array `name` of pl_embedded (see base/embedded.h).
+function(perflua_embed target name)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/cmake/embed.cmake)
+  add_custom_command(OUTPUT ${source}
+                     COMMAND ${CMAKE_COMMAND} -DOUTPUT=${source} -DNAME=${name} "-DFILES=${ARGN}"
+                             -P ${script}
+                     DEPENDS ${ARGN} ${script}
+                     COMMENT "Embedding ${name}"
+                     VERBATIM)
+  target_sources(${target} PRIVATE ${source})
+endfunction()
+
 # Every layer below the command line, for the program and the unit tests.
 add_library(pl_internal STATIC)
 
@@ -33,9 +46,12 @@ perflua_layer(profiler profiler PkgConfig::LUA PkgConfig::LIBUV ${CMAKE_DL_LIBS}
 perflua_layer(codegen codegen)
 perflua_layer(monitor monitor PkgConfig::MICROHTTPD PkgConfig::JANSSON)
 perflua_layer(bindings ../bindings PkgConfig::LUA PkgConfig::LIBUV PkgConfig::JANSSON m)
+perflua_layer(tester tester PkgConfig::LUA PkgConfig::LIBUV)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(perflua_cli ${cli_sources})
+file(GLOB templates CONFIGURE_DEPENDS cli/templates/*)
+perflua_embed(perflua_cli pl_templates ${templates})
 target_link_libraries(perflua_cli PRIVATE pl_internal PkgConfig::JANSSON)
 set_target_properties(perflua_cli PROPERTIES OUTPUT_NAME perflua
                                              RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

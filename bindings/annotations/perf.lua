@@ -125,8 +125,8 @@ function CounterSet:id(counter) end
 function CounterSet:retain(names) end
 
 ---@class perf.SetOptions
----@field ttl number? Seconds without a write after which an instance expires; 0 for never.
----@field max_instances integer? Creating more raises. The default is 1,000,000.
+---@field ttl number|string|nil Seconds without a write after which an instance expires; 0 for never.
+---@field max_instances integer|string|nil Creating more raises. The default is 1,000,000.
 
 ---@param options perf.SetOptions
 ---@return perf.CounterSet self

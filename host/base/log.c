@@ -11,6 +11,12 @@
 const char *const pl_log_level_names[] = {"debug", "info", "warn", "error", NULL};
 
 static _Atomic pl_log_level threshold = PL_LOG_INFO;
+static _Atomic(pl_log_sink *) chosen_sink;
+
+void pl_log_set_sink(pl_log_sink *sink)
+{
+    chosen_sink = sink;
+}
 
 void pl_log_set_level(pl_log_level level)
 {
@@ -48,7 +54,11 @@ void pl_log(pl_log_level level, const char *format, ...)
     pl_buffer entry = {0};
     pl_buffer_printf(&entry, "%s: ", pl_log_level_names[level]);
     append_lines(&entry, pl_buffer_text(&message));
-    fputs(pl_buffer_text(&entry), stderr);
+    pl_log_sink *sink = chosen_sink;
+    if (sink)
+        sink(pl_buffer_text(&entry));
+    else
+        fputs(pl_buffer_text(&entry), stderr);
     pl_buffer_free(&entry);
     pl_buffer_free(&message);
 }

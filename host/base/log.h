@@ -21,6 +21,11 @@ extern const char *const pl_log_level_names[];
 void pl_log_set_level(pl_log_level level);
 bool pl_log_enabled(pl_log_level level);
 
+/* Sends entries, each ending in a newline, to `sink` instead of standard error; NULL undoes that.
+ */
+typedef void pl_log_sink(const char *entry);
+void pl_log_set_sink(pl_log_sink *sink);
+
 /* Writes one entry in one piece. Later lines of an entry are indented and control bytes escaped,
  * so that logged text cannot pass for another entry. Any thread. */
 void pl_log(pl_log_level level, const char *format, ...) PL_PRINTF(2, 3);

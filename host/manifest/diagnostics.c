@@ -86,3 +86,18 @@ const char *pl_severity_name(pl_severity severity)
 {
     return severity == PL_ERROR ? "error" : "warning";
 }
+
+void pl_diagnostics_describe(const pl_diagnostics *list, pl_severity severity, pl_error *out)
+{
+    *out->message = '\0';
+    for (size_t i = 0; i < list->count; i++) {
+        const pl_diagnostic *each = &list->items[i];
+        if (each->severity != severity)
+            continue;
+        char line[16] = "";
+        if (each->line)
+            snprintf(line, sizeof line, ":%d", each->line);
+        pl_error_set(out, "%s%s%s%s: %s", out->message, *out->message ? "\n" : "", each->file, line,
+                     each->message);
+    }
+}

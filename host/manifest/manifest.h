@@ -47,6 +47,9 @@ void pl_diagnostics_promote(pl_diagnostics *list, pl_diagnostic *item);
 /* Writes each as a line: "file:line: error: message". */
 void pl_diagnostics_print(const pl_diagnostics *list, FILE *stream);
 
+/* Fills *out with those of one severity, a line each: "file:line: message". */
+void pl_diagnostics_describe(const pl_diagnostics *list, pl_severity severity, pl_error *out);
+
 /* "warning" or "error". */
 const char *pl_severity_name(pl_severity severity);
 

@@ -78,8 +78,9 @@ static void report_status(pl_host *host, pl_job *job)
     json_decref(status);
 }
 
-static pl_version *choose_script(const pl_generation *generation, const char *name, pl_error *err)
+pl_version *pl_control_choose_script(const pl_host *host, const char *name, pl_error *err)
 {
+    const pl_generation *generation = host->current;
     pl_buffer names = {0};
     pl_version *chosen = NULL;
     size_t matches = 0;
@@ -114,7 +115,7 @@ static void evaluate(pl_host *host, pl_job *job)
     const char *code = json_string_value(json_object_get(request, "code"));
     const char *name = json_string_value(json_object_get(request, "script"));
     pl_error err = {"the request holds no code"};
-    pl_version *version = code ? choose_script(host->current, name, &err) : NULL;
+    pl_version *version = code ? pl_control_choose_script(host, name, &err) : NULL;
     if (version)
         pl_eval_start(version, code, finish_eval, job);
     else

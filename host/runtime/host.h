@@ -20,7 +20,7 @@ typedef struct pl_host pl_host;
 typedef enum pl_host_mode {
     PL_HOST_PUBLISH,
     PL_HOST_CHECK, /* runs the top levels, and nothing else */
-    PL_HOST_TEST,  /* publishes nothing, and runs on a fake clock */
+    PL_HOST_TEST,  /* runs on a fake clock, and has no socket unless it is given one */
 } pl_host_mode;
 
 /* The host borrows everything here until it is closed. */
@@ -39,6 +39,8 @@ typedef struct pl_host_options {
     lua_CFunction open_perf;
     /* Optional: runs in each new Lua state before its script, in protected mode. */
     void (*prepare_state)(lua_State *L, void *context);
+    /* Optional: told of each error that a handler raises. */
+    void (*on_error)(const char *message, void *context);
     /* Optional: runs on another thread when a stop has been asked for and Lua is stuck in C. The
      * socket is gone by then, and ending the process is all that is left to do. */
     void (*give_up)(void *context);

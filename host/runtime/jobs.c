@@ -60,23 +60,32 @@ int pl_jobs_publish(pl_host *host, const pl_generation *generation, pl_error *er
     return rc;
 }
 
+typedef struct view_rows {
+    const pl_view *view;
+    uint64_t now;
+} view_rows;
+
 static void write_view_rows(pl_block_writer *writer, const pl_filter *filter, void *context)
 {
-    const pl_host_rows *rows = context;
+    const view_rows *rows = context;
     pl_values_write_rows(rows->view, rows->now, writer, filter);
 }
 
-bool pl_jobs_answer_for(pl_host *host, uint32_t key, pl_host_rows *rows, pl_answer *out)
+static void answer_filter(pl_host *host, pl_job *job, uint32_t index, bool stale)
 {
     const pl_generation *generation = host->current;
-    size_t index = pl_generation_view_index(generation, key);
-    rows->view = index < generation->view_count ? generation->views[index] : NULL;
-    rows->now = pl_timers_now(&host->timers);
-    *out = (pl_answer){.set = pl_generation_set(generation, key),
-                       .time = rows->now,
-                       .write_rows = rows->view ? write_view_rows : pl_script_write_rows,
-                       .context = rows->view ? (void *)rows : host};
-    return out->set != NULL;
+    uint32_t key = job->filters[index].key;
+    view_rows rows = {.now = pl_timers_now(&host->timers)};
+    pl_answer answer = {pl_generation_set(generation, key), rows.now, stale, pl_script_write_rows,
+                        host};
+    if (!answer.set)
+        return;
+    if (key != PL_SCRIPT_SET_KEY) {
+        rows.view = generation->views[pl_generation_view_index(generation, key)];
+        answer.write_rows = write_view_rows;
+        answer.context = &rows;
+    }
+    pl_job_answer(job, index, &answer);
 }
 
 static void answer_filters(pl_inquiry *inquiry, void *context)
@@ -84,15 +93,10 @@ static void answer_filters(pl_inquiry *inquiry, void *context)
     pl_job *job = context;
     for (uint32_t i = 0; i < job->filter_count; i++) {
         pl_verdict verdict = pl_inquiry_verdict(inquiry, job->filters[i].key);
-        pl_host_rows rows;
-        pl_answer answer;
-        if (verdict.refusal) {
+        if (verdict.refusal)
             pl_job_refuse(job, i, verdict.refusal);
-        } else if (pl_jobs_answer_for(pl_inquiry_host(inquiry), job->filters[i].key, &rows,
-                                      &answer)) {
-            answer.stale = verdict.stale;
-            pl_job_answer(job, i, &answer);
-        }
+        else
+            answer_filter(pl_inquiry_host(inquiry), job, i, verdict.stale);
     }
     pl_inquiry_close(inquiry);
     pl_job_finish(job, (pl_result){PL_OUTCOME_OK, 0}, NULL);
@@ -121,15 +125,16 @@ static void answer_add(pl_inquiry *inquiry, void *context)
     pl_job_finish(job, (pl_result){refusal ? PL_OUTCOME_REFUSED : PL_OUTCOME_OK, refusal}, NULL);
 }
 
-static pl_question question_of(pl_job *job, pl_event event)
+static pl_question question_of(const pl_host *host, pl_job *job, pl_event event)
 {
+    uint64_t fake_now = host->timers.fake_now;
     return (pl_question){.event = event,
                          .pid = job->pid,
                          .uid = job->uid,
                          .filters = job->filters,
                          .filter_count = job->filter_count,
                          .skip_hooks = job->skip_hooks,
-                         .deadline = job->deadline,
+                         .deadline = fake_now ? fake_now + PL_CALLBACK_LIMIT : job->deadline,
                          .ready = answer_filters,
                          .context = job};
 }
@@ -139,7 +144,7 @@ static bool begin_add(pl_host *host, pl_job *job)
     live_add *add = malloc(sizeof *add);
     if (!add)
         return false;
-    pl_question question = question_of(job, PL_EVENT_ADD_COUNTER);
+    pl_question question = question_of(host, job, PL_EVENT_ADD_COUNTER);
     question.watch = job->watch;
     question.ready = answer_add;
     question.context = add;
@@ -178,8 +183,9 @@ static bool begin(pl_host *host, pl_job *job)
         pl_control_begin(host, job);
         return true;
     default: {
-        pl_question question = question_of(
-            job, job->kind == PL_JOB_COLLECT ? PL_EVENT_COLLECT_START : PL_EVENT_ENUM_INSTANCES);
+        pl_question question = question_of(host, job,
+                                           job->kind == PL_JOB_COLLECT ? PL_EVENT_COLLECT_START
+                                                                       : PL_EVENT_ENUM_INSTANCES);
         return pl_inquiry_open(host, &question) != NULL;
     }
     }

@@ -13,12 +13,4 @@ void pl_jobs_serve(pl_host *host);
 /* Answers the requests that wait for hooks, and removes the live adds: the host is stopping. */
 void pl_jobs_finish(pl_host *host);
 
-/* How to copy the set with this key as of now; false if there is none. `rows` must outlive *out. */
-typedef struct pl_host_rows {
-    const pl_view *view;
-    uint64_t now;
-} pl_host_rows;
-
-bool pl_jobs_answer_for(pl_host *host, uint32_t key, pl_host_rows *rows, pl_answer *out);
-
 #endif

@@ -37,10 +37,10 @@ static bool publish(pl_host *host, const pl_generation *next, pl_diagnostics *di
 {
     if (!host->current)
         choose_name(host, next);
+    bool serves = host->server || host->options.mode == PL_HOST_PUBLISH;
     bool same_sets = host->current && host->current->manifests_hash == next->manifests_hash;
     pl_error err;
-    if (host->options.mode != PL_HOST_PUBLISH || same_sets ||
-        pl_jobs_publish(host, next, &err) == 0)
+    if (!serves || same_sets || pl_jobs_publish(host, next, &err) == 0)
         return true;
     pl_diagnostics_add(diagnostics, PL_ERROR, "perflua", 0, "%s", err.message);
     return false;
@@ -108,21 +108,6 @@ int pl_host_load(pl_host *host, pl_diagnostics *diagnostics)
     return rc;
 }
 
-static void describe(const pl_diagnostics *diagnostics, pl_severity severity, pl_error *out)
-{
-    *out->message = '\0';
-    for (size_t i = 0; i < diagnostics->count; i++) {
-        const pl_diagnostic *each = &diagnostics->items[i];
-        if (each->severity != severity)
-            continue;
-        char line[16] = "";
-        if (each->line)
-            snprintf(line, sizeof line, ":%d", each->line);
-        pl_error_set(out, "%s%s%s%s: %s", out->message, *out->message ? "\n" : "", each->file, line,
-                     each->message);
-    }
-}
-
 int pl_host_reload(pl_host *host, pl_error *err)
 {
     pl_diagnostics diagnostics = {0};
@@ -131,8 +116,8 @@ int pl_host_reload(pl_host *host, pl_error *err)
     int rc = load(host, &diagnostics);
     double milliseconds = (double)(pl_clock_now() - began) / (double)PL_TICKS_PER_MILLISECOND;
     pl_error warnings;
-    describe(&diagnostics, PL_WARNING, &warnings);
-    describe(&diagnostics, PL_ERROR, &host->reload_error);
+    pl_diagnostics_describe(&diagnostics, PL_WARNING, &warnings);
+    pl_diagnostics_describe(&diagnostics, PL_ERROR, &host->reload_error);
     pl_diagnostics_free(&diagnostics);
     pl_watcher_refresh(host->watcher);
     bool logs = host->options.mode == PL_HOST_PUBLISH;

@@ -140,6 +140,13 @@ bool pl_timers_advance(pl_timers *timers, uint64_t ticks)
     return true;
 }
 
+bool pl_timers_advance_to_next(pl_timers *timers)
+{
+    const pl_timer *next = timers->first;
+    uint64_t now = timers->fake_now;
+    return next && pl_timers_advance(timers, next->due > now ? next->due - now : 0);
+}
+
 void pl_timer_start(pl_timers *timers, pl_timer *timer, uint64_t due)
 {
     pl_timer_stop(timers, timer);

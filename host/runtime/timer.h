@@ -38,6 +38,9 @@ static inline uint64_t pl_timers_now(const pl_timers *timers)
  * keep starting each other without any time passing. */
 bool pl_timers_advance(pl_timers *timers, uint64_t ticks);
 
+/* Moves it on to the next timer. Returns false if there is none, or as above. */
+bool pl_timers_advance_to_next(pl_timers *timers);
+
 /* Starts or moves the timer. It fires once, from the loop, never from within this call. */
 void pl_timer_start(pl_timers *timers, pl_timer *timer, uint64_t due);
 void pl_timer_stop(pl_timers *timers, pl_timer *timer);

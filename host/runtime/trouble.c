@@ -92,6 +92,8 @@ void pl_trouble_note(pl_version *version, const char *place, pl_task_end end, co
     script->stats[PL_STAT_ERRORS]++;
     script->stats[PL_STAT_LIMIT_HITS] += end == PL_TASK_OVER_LIMIT;
     pl_error_set(&script->last_error, "%s", message);
+    if (version->host->options.on_error)
+        version->host->options.on_error(message, version->host->options.context);
     if (end == PL_TASK_OVER_LIMIT && known)
         strike(version, known);
 }

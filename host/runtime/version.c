@@ -10,7 +10,7 @@
 #include "runtime/containment.h"
 #include "runtime/generation.h"
 #include "runtime/hooks.h"
-#include "runtime/state.h"
+#include "runtime/plain_data.h"
 #include "runtime/task.h"
 #include "runtime/ticker.h"
 #include "runtime/trouble.h"
@@ -183,6 +183,31 @@ int pl_version_new(pl_generation *generation, const char *path, pl_version **out
     return rc;
 }
 
+static void pack_state(lua_State *L, void *packed)
+{
+    pl_version_push_module(L);
+    lua_pushliteral(L, "state");
+    lua_rawget(L, -2);
+    pl_plain_data_pack(L, "perf.state", packed);
+}
+
+static void unpack_state(lua_State *L, void *packed)
+{
+    pl_version_push_module(L);
+    pl_plain_data_unpack(L, packed);
+    lua_setfield(L, -2, "state");
+}
+
+static int copy_state(pl_version *from, pl_version *to, pl_error *err)
+{
+    pl_buffer packed = {0};
+    int rc = pl_version_call(from, pack_state, &packed, err);
+    if (rc == 0)
+        rc = pl_version_call(to, unpack_state, &packed, err);
+    pl_buffer_free(&packed);
+    return rc < 0 ? pl_fail(err, rc, "%s: cannot copy perf.state: %s", to->path, err->message) : 0;
+}
+
 typedef struct top_level {
     pl_error *err;
     int rc;
@@ -208,7 +233,7 @@ int pl_version_load(pl_version *version, pl_version *previous, pl_error *err)
     top_level load = {.err = err};
     if (previous) {
         pl_tickers_inherit(version, previous);
-        load.rc = pl_state_copy(previous, version, err);
+        load.rc = copy_state(previous, version, err);
     }
     if (load.rc == 0)
         pl_task_run(version, &(pl_task_plan){.place = version->path,

@@ -1,10 +1,10 @@
-/* The data goes through a buffer, so that each Lua state is worked on alone, under its own pcall.
- * Tables are numbered as they are met, and written in that order: pairs, then an END. */
-#include "runtime/state.h"
+/* Tables are numbered as they are met, and written in that order: their pairs, then an END. */
+#include "runtime/plain_data.h"
 
-#include <errno.h>
 #include <lauxlib.h>
 #include <string.h>
+
+#include "runtime/version.h"
 
 typedef enum tag {
     END,
@@ -18,7 +18,10 @@ typedef enum tag {
 
 /* Stack slots while packing. The last three are by number. */
 enum {
-    NUMBERS = 1, /* of the tables */
+    ROOT = 1,
+    OUT,
+    NAME,
+    NUMBERS, /* of the tables */
     TABLES,
     PARENTS,
     KEYS,
@@ -42,6 +45,8 @@ static void push_key_name(lua_State *L, int key)
 static void warn(lua_State *L, lua_Integer table, int key, const char *problem, const char *kind)
 {
     int top = lua_gettop(L);
+    if (lua_isnil(L, NAME))
+        return;
     if (key)
         push_key_name(L, key);
     else
@@ -56,9 +61,8 @@ static void warn(lua_State *L, lua_Integer table, int key, const char *problem, 
         table = lua_tointeger(L, -1);
         lua_settop(L, top + 1);
     }
-    pl_script_log(pl_version_of(L)->script, PL_LOG_WARN,
-                  "perf.state%s%s %s %s, which a reload drops", table > 1 ? ".." : "",
-                  lua_tostring(L, -1), problem, kind);
+    pl_script_log(pl_version_of(L)->script, PL_LOG_WARN, "%s%s%s %s %s, which a reload drops",
+                  lua_tostring(L, NAME), table > 1 ? ".." : "", lua_tostring(L, -1), problem, kind);
     lua_settop(L, top);
 }
 
@@ -134,20 +138,31 @@ static void pack_table(lua_State *L, lua_Integer number, pl_buffer *out)
     put(out, END, NULL, 0);
 }
 
-static void pack(lua_State *L, void *context)
+static int pack(lua_State *L)
 {
     for (int slot = NUMBERS; slot <= KEYS; slot++)
         lua_newtable(L);
-    pl_version_push_module(L);
-    lua_pushliteral(L, "state");
-    if (lua_rawget(L, -2) == LUA_TTABLE)
-        number_table(L, lua_gettop(L), 0, lua_gettop(L));
-    else if (!lua_isnil(L, -1))
-        warn(L, 1, 0, "is no table but a", luaL_typename(L, -1));
+    if (lua_istable(L, ROOT))
+        number_table(L, ROOT, 0, ROOT);
+    else if (!lua_isnil(L, ROOT))
+        warn(L, 1, 0, "is no table but a", luaL_typename(L, ROOT));
     for (lua_Integer number = 1; lua_rawgeti(L, TABLES, number) == LUA_TTABLE; number++) {
-        pack_table(L, number, context);
+        pack_table(L, number, lua_touserdata(L, OUT));
         lua_pop(L, 1);
     }
+    return 0;
+}
+
+void pl_plain_data_pack(lua_State *L, const char *name, pl_buffer *out)
+{
+    out->length = 0;
+    lua_pushcfunction(L, pack);
+    lua_insert(L, -2);
+    lua_pushlightuserdata(L, out);
+    lua_pushstring(L, name);
+    lua_call(L, NAME, 0);
+    if (out->failed)
+        luaL_error(L, "out of memory");
 }
 
 static void take(const char **at, void *out, size_t size)
@@ -188,12 +203,13 @@ static void unpack_value(lua_State *L, const char **at)
     }
 }
 
-static void unpack(lua_State *L, void *context)
+static int unpack(lua_State *L)
 {
-    pl_buffer *packed = context;
+    pl_buffer *packed = lua_touserdata(L, 1);
     const char *at = pl_buffer_text(packed);
     const char *end = at + packed->length;
     lua_newtable(L);
+    lua_replace(L, 1);
     for (lua_Integer number = 1; at < end; number++, at++) {
         push_table(L, number);
         while (*at != END) {
@@ -203,19 +219,13 @@ static void unpack(lua_State *L, void *context)
         }
         lua_pop(L, 1);
     }
-    pl_version_push_module(L);
     push_table(L, 1);
-    lua_setfield(L, -2, "state");
+    return 1;
 }
 
-int pl_state_copy(pl_version *from, pl_version *to, pl_error *err)
+void pl_plain_data_unpack(lua_State *L, pl_buffer *packed)
 {
-    pl_buffer packed = {0};
-    int rc = pl_version_call(from, pack, &packed, err);
-    if (rc == 0 && packed.failed)
-        rc = pl_fail(err, -ENOMEM, "out of memory");
-    if (rc == 0)
-        rc = pl_version_call(to, unpack, &packed, err);
-    pl_buffer_free(&packed);
-    return rc < 0 ? pl_fail(err, rc, "%s: cannot copy perf.state: %s", to->path, err->message) : 0;
+    lua_pushcfunction(L, unpack);
+    lua_pushlightuserdata(L, packed);
+    lua_call(L, 1, 1);
 }

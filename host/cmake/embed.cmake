@@ -1,0 +1,12 @@
+# Writes OUTPUT, a C file that defines the pl_embedded array NAME with the contents of FILES.
+set(source "#include \"base/embedded.h\"\n")
+set(table "")
+foreach(path ${FILES})
+  get_filename_component(file ${path} NAME)
+  string(MAKE_C_IDENTIFIER "file_${file}" symbol)
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  string(APPEND source "static const unsigned char ${symbol}[] = {${bytes}0};\n")
+  string(APPEND table "    {\"${file}\", (const char *)${symbol}, sizeof ${symbol} - 1},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${source}const pl_embedded ${NAME}[] = {\n${table}    {0},\n};\n")

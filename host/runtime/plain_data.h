@@ -1,0 +1,18 @@
+/* Carries a table from one Lua state to another: booleans, numbers, strings and tables of them, at
+ * any depth, with shared and cyclic tables kept so. It goes through a buffer, so that each state is
+ * worked on alone, under its own pcall. Both functions may raise; neither runs a metamethod. */
+#ifndef PL_RUNTIME_PLAIN_DATA_H
+#define PL_RUNTIME_PLAIN_DATA_H
+
+#include <lua.h>
+
+#include "base/buffer.h"
+
+/* Pops a table into *out, dropping whatever is not plain. In a script's state, give the table a
+ * `name` to have each loss logged. */
+void pl_plain_data_pack(lua_State *L, const char *name, pl_buffer *out);
+
+/* Pushes the copy. */
+void pl_plain_data_unpack(lua_State *L, pl_buffer *packed);
+
+#endif

@@ -1,0 +1,238 @@
+-- A host under test. bindings/annotations/perf/test.lua describes each method.
+
+local core = require "perf.test.core"
+
+local STUBBED = { "exec", "http", "connect", "read_file", "list_dir", "statvfs", "query" }
+
+---@class perf.test.HostState
+---@field session any The C side.
+---@field stubs table<string, function>
+---@field made table<string, table[]> The arguments of each call, by its name.
+---@field tolerated string[]? Handlers' errors, once the test has said that it expects some.
+local Host = {}
+Host.__index = Host
+
+---@class perf.test.WatchState
+---@field host perf.test.HostState
+---@field path string
+---@field index integer?
+local Watch = {}
+Watch.__index = Watch
+
+local hosts = {}
+
+--- How long the call that a stub is answering takes; nil outside a stub.
+---@type number?
+local delay
+
+---@param seconds number
+function hosts.delay(seconds)
+  delay = assert(delay, "test.delay is for use inside a stub") + seconds
+end
+
+---@param call {name: string, arguments: table}
+---@return {results: table, delay: number}
+function Host:answer(call)
+  local name, arguments = call.name, call.arguments
+  local count = arguments.n
+  arguments.n = nil
+  table.insert(self:calls(name), arguments)
+  local stub = self.stubs[name]
+  if not stub then
+    error(("perf.%s(%s) has no stub: see host:stub"):format(name, core.inspect(arguments[1])), 0)
+  end
+  delay = 0
+  local results = table.pack(stub(table.unpack(arguments, 1, count)))
+  local reply = { results = results, delay = delay }
+  delay = nil
+  return reply
+end
+
+---@param paths string[]
+---@param args table<string, any>
+---@return perf.test.HostState
+function hosts.open(paths, args)
+  local host = setmetatable({ stubs = { write = function() end }, made = {} }, Host)
+  local arguments = {}
+  for key, value in pairs(args) do arguments[#arguments + 1] = ("%s=%s"):format(key, value) end
+  local session, message = core.open(paths, arguments, function(call) return host:answer(call) end)
+  host.session = session or error(message, 0)
+  return host
+end
+
+function Host:check_errors()
+  local errors = self.session:take_errors()
+  if self.tolerated then
+    table.move(errors, 1, #errors, #self.tolerated + 1, self.tolerated)
+  elseif errors[1] then
+    error("a handler raised an error: " .. errors[1], 0)
+  end
+end
+
+--- Calls the C side, with whatever is due run before and after it.
+---@param method string
+---@param ... any
+---@return any ...
+function Host:act(method, ...)
+  local session = self.session
+  session:advance(0)
+  local results = table.pack(pcall(session[method], session, ...))
+  session:advance(0)
+  self:check_errors()
+  if not results[1] then error(results[2], 0) end
+  return table.unpack(results, 2, results.n)
+end
+
+---@param seconds number
+function Host:advance(seconds) self:act("advance", seconds) end
+
+---@param path string
+---@param ... string
+function Host:feed_log(path, ...)
+  if self:act("feed_log", path, table.concat({ ... }, "\n") .. "\n") == 0 then
+    error(("no script tails %s"):format(path), 0)
+  end
+end
+
+---@param address string
+---@param ... string
+function Host:feed_datagram(address, ...)
+  for _, datagram in ipairs{ ... } do
+    if self:act("feed_datagram", address, datagram) == 0 then
+      error(("no script listens on %s"):format(address), 0)
+    end
+  end
+end
+
+---@param name string
+---@param data string?
+function Host:post(name, data) self:act("post", name, data or "") end
+
+---@param name string
+---@param reply any
+---@param ... any
+function Host:stub(name, reply, ...)
+  local known = false
+  for _, each in ipairs(STUBBED) do known = known or each == name end
+  if not known then
+    error(("%s cannot be stubbed; these can: %s"):format(name, table.concat(STUBBED, ", ")), 0)
+  end
+  local results = table.pack(reply, ...)
+  self.stubs[name] = type(reply) == "function" and reply
+    or function() return table.unpack(results, 1, results.n) end
+end
+
+---@param path string
+---@return nil
+---@return string
+---@return string
+local function no_such_file(path) return nil, path .. ": No such file or directory", "ENOENT" end
+
+---@param files table<string, string>
+function Host:stub_files(files)
+  self:stub("read_file", function(path)
+    if files[path] then return files[path] end
+    return no_such_file(path)
+  end)
+  self:stub("list_dir", function(folder)
+    local prefix, seen, names = folder:gsub("/*$", "/", 1), {}, {}
+    for path in pairs(files) do
+      local name = path:sub(1, #prefix) == prefix and path:match("[^/]+", #prefix + 1)
+      if name and not seen[name] then seen[name], names[#names + 1] = true, name end
+    end
+    table.sort(names)
+    if names[1] then return names end
+    return no_such_file(folder)
+  end)
+end
+
+---@param name string
+---@return table[]
+function Host:calls(name)
+  self.made[name] = self.made[name] or {}
+  return self.made[name]
+end
+
+function Host:reload()
+  local reloaded, message = self:act("reload")
+  if not reloaded then error("the reload failed: " .. message, 0) end
+end
+
+---@param code string
+---@param script string?
+---@return string
+function Host:eval(code, script)
+  local succeeded, text = self:act("eval", code, script)
+  return succeeded and (text:gsub("\n$", "")) or error(text, 0)
+end
+
+---@return string[]
+function Host:expect_errors()
+  self.tolerated = self.tolerated or {}
+  return self.tolerated
+end
+
+function Host:stop()
+  self.session:close()
+  self:check_errors()
+end
+
+---@return table[]
+function Watch:collect() return self.host:act("sample", assert(self.index, "the watch is closed")) end
+
+---@return table
+function Watch:only_row()
+  local rows = self:collect()
+  if #rows > 1 then error(("%s matches %d values, not one"):format(self.path, #rows), 0) end
+  return rows[1] or {}
+end
+
+---@return any
+function Watch:raw() return self:only_row().raw end
+
+---@return any
+function Watch:value() return self:only_row().value end
+
+function Watch:close()
+  local index = self.index
+  self.index = nil
+  if index then self.host:act("unwatch", index) end
+end
+
+Watch.__close = Watch.close
+
+---@param host perf.test.HostState
+---@param path string
+---@return perf.test.WatchState
+local function open_watch(host, path)
+  return setmetatable({ host = host, path = path, index = host:act("watch", path) }, Watch)
+end
+
+---@param path string
+---@return perf.test.WatchState
+function Host:watch(path)
+  local watch = open_watch(self, path)
+  watch:collect()
+  return watch
+end
+
+for _, reading in ipairs{ "collect", "raw", "value" } do
+  Host[reading] = function(self, path)
+    local watch <close> = open_watch(self, path)
+    return watch[reading](watch)
+  end
+end
+
+---@param set string
+---@return string[]
+function Host:instances(set)
+  local watch <close> = open_watch(self, ("\\%s\\*"):format(set))
+  local seen, names = { _Total = true }, {}
+  for _, row in ipairs(watch:collect()) do
+    if not seen[row.instance] then seen[row.instance], names[#names + 1] = true, row.instance end
+  end
+  table.sort(names)
+  return names
+end
+
+return hosts
