@@ -100,7 +100,7 @@ for (const [file, flags] of [
       #include <stdio.h>
       int main(void)
       {
-          static const ULONG64 value = 5;
+          static const ULONG value = 5; /* narrower than its type, which PCW allows */
           UNICODE_STRING names[] = {RTL_CONSTANT_STRING(L"Kernel Dispatch"),
               RTL_CONSTANT_STRING(u"é1"), RTL_CONSTANT_STRING(L"é2"), {0, 0, NULL}, {0, 0, NULL}};
           RtlInitUnicodeString(&names[3], NULL);
