@@ -173,11 +173,11 @@ static int accept_reply(const pl_round *round, pl_contact *contact)
         int rc = make_plan(round, contact);
         if (rc < 0)
             return rc;
-        if (!is_control(round) && turn->requests < MAX_REQUESTS && plan_has_changed(contact)) {
-            /* Slow callbacks may have used up the first request's time, and will run again. */
-            turn->deadline = pl_clock_now() + PL_ROUND_LIMIT;
+        /* Without time for slow callbacks to run again, most of an answer beats none. */
+        bool has_time = pl_clock_now() - round->started < PL_ROUND_LIMIT / 2;
+        if (!is_control(round) && has_time && turn->requests < MAX_REQUESTS &&
+            plan_has_changed(contact))
             return send_plan(contact);
-        }
     }
     contribution->reply = contact->link.in;
     contact->link.in = (pl_buffer){0};

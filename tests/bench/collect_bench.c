@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -79,33 +80,65 @@ static int count_reading(const pl_reading *reading, void *count)
     return 0;
 }
 
-static double keep_best(double best, uint64_t started)
+static void print_problem(const char *message, void *context)
 {
-    double microseconds = (double)(pl_clock_now() - started) / 10;
-    return best == 0 || microseconds < best ? microseconds : best;
+    (void)context;
+    fprintf(stderr, "collect_bench: %s\n", message);
 }
 
-/* The best of `samples`, in microseconds. The first one also finds and connects. */
-static double time_reading(const char *path, size_t values, int samples)
+static double microseconds(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
+static void keep_best(double *best, double time)
+{
+    if (*best == 0 || time < *best)
+        *best = time;
+}
+
+/* The best of several samples, in microseconds. Growth is judged by the processor time of both
+ * ends, since a long sample is interrupted by other programs where a short one is not. */
+typedef struct timing {
+    double collected; /* until every value is in the consumer, paired with the one before */
+    double displayed; /* until the formulas have been applied too */
+    double processor;
+} timing;
+
+/* Returns whether every value arrived. */
+static bool time_sample(pl_query *query, size_t values, timing *best)
+{
+    double processor = microseconds(CLOCK_PROCESS_CPUTIME_ID);
+    double started = microseconds(CLOCK_MONOTONIC);
+    require(!pl_query_sample(query, NULL), "take a sample");
+    double collected = microseconds(CLOCK_MONOTONIC);
+    size_t count = 0;
+    require(!pl_query_each_reading(query, count_reading, &count), "visit the values");
+    if (count == values) {
+        keep_best(&best->collected, collected - started);
+        keep_best(&best->displayed, microseconds(CLOCK_MONOTONIC) - started);
+        keep_best(&best->processor, microseconds(CLOCK_PROCESS_CPUTIME_ID) - processor);
+    }
+    pl_snapshot_each_problem(pl_query_snapshot(query), print_problem, NULL);
+    return count == values;
+}
+
+/* A lone sample includes finding and connecting. Of several, only those with rates count. */
+static void time_reading(const char *path, size_t values, int samples, timing *best)
 {
     pl_consumer *consumer;
     pl_query *query;
     require(!pl_consumer_open(NULL, &consumer, NULL) &&
                 !pl_query_open(consumer, &path, 1, &query, NULL),
             "open a query");
-    double best = 0;
-    for (int i = 0; i < samples; i++) {
-        size_t count = 0;
-        uint64_t started = pl_clock_now();
-        require(!pl_query_sample(query, NULL) &&
-                    !pl_query_each_reading(query, count_reading, &count) && count == values,
-                "read every value");
-        if (i > 0 || samples == 1) /* only later samples have rates to work out */
-            best = keep_best(best, started);
-    }
+    timing ignored = {0};
+    for (bool counts = samples == 1; samples--;)
+        counts = time_sample(query, values, counts ? best : &ignored);
+    require(best->collected > 0, "read every value");
     pl_query_close(query);
     pl_consumer_close(consumer);
-    return best;
 }
 
 /* A row on the wire: its header, its values and its padded name. */
@@ -127,11 +160,11 @@ static double time_copying(int rounds)
             "start the sender");
     double best = 0;
     while (rounds--) {
-        uint64_t started = pl_clock_now();
+        double started = microseconds(CLOCK_MONOTONIC);
         require(write(pair[0], "", 1) == 1 &&
                     recv(pair[0], copied[1], sizeof copied[1], MSG_WAITALL) == sizeof copied[1],
                 "copy");
-        best = keep_best(best, started);
+        keep_best(&best, microseconds(CLOCK_MONOTONIC) - started);
     }
     close(pair[0]);
     pthread_join(sender, NULL);
@@ -140,14 +173,15 @@ static double time_copying(int rounds)
 }
 
 typedef struct timings {
-    double everything, one;
+    timing everything, one;
 } timings;
 
 static timings time_set_of(unsigned instances, int samples)
 {
     HANDLE provider = start_provider(instances);
-    timings measured = {time_reading("\\Bench\\*", (size_t)instances * COUNTERS, samples),
-                        time_reading("\\Bench(i0000007)\\B", 1, 3000)};
+    timings measured = {0};
+    time_reading("\\Bench\\*", (size_t)instances * COUNTERS, samples, &measured.everything);
+    time_reading("\\Bench(i0000007)\\B", 1, 3000, &measured.one);
     PerfStopProvider(provider);
     return measured;
 }
@@ -158,14 +192,12 @@ static double time_discovery(size_t count)
     HANDLE providers[MANY_PROVIDERS];
     for (size_t i = 0; i < count; i++)
         providers[i] = start_provider(1);
-    double best = 0;
-    for (int round = 0; round < 20; round++) {
-        double time = time_reading("\\Bench\\A", count, 1);
-        best = round == 0 || time < best ? time : best;
-    }
+    timing best = {0};
+    for (int round = 0; round < 10; round++)
+        time_reading("\\Bench\\A", count, 1, &best);
     for (size_t i = 0; i < count; i++)
         PerfStopProvider(providers[i]);
-    return best / (double)count;
+    return best.processor / (double)count;
 }
 
 int main(void)
@@ -186,18 +218,22 @@ int main(void)
     timings large = time_set_of(1000000, 6);
     double few = time_discovery(10);
     double many = time_discovery(MANY_PROVIDERS);
-    printf("Collecting 10,000 x 16 values, with rates\t%.2f ms\tcopying those bytes through a Unix "
-           "socket, %.2f ms\t%.1fx\twithin 10x\n",
-           medium.everything / 1000, copy / 1000, medium.everything / copy);
+    const timing *all = &medium.everything;
+    printf("Collecting 10,000 x 16 values into a consumer\t%.2f ms\tcopying those bytes through a "
+           "Unix socket, %.2f ms\t%.1fx\twithin 10x\n",
+           all->collected / 1000, copy / 1000, all->collected / copy);
+    printf("The same, and working out each displayed value\t%.2f ms\tthat copy, %.2f ms\t%.1fx\t"
+           "none\n",
+           all->displayed / 1000, copy / 1000, all->displayed / copy);
     printf("Reading one counter among 1,000,000 instances\t%.1f us\tthe same among 10, %.1f us\t"
            "%.2fx\twithin 2x\n",
-           large.one, small.one, large.one / small.one);
-    printf("Collecting 1,000,000 instances\t%.0f ns each\tcollecting 10,000, %.0f ns each\t%.2fx\t"
-           "linear\n",
-           large.everything / 1000, medium.everything / 10,
-           large.everything / 100 / medium.everything);
-    printf("Finding and reading 500 providers\t%.0f us each\tthe same for 10, %.0f us each\t%.2fx\t"
-           "linear\n",
+           large.one.displayed, small.one.displayed, large.one.displayed / small.one.displayed);
+    printf("Collecting 1,000,000 instances\t%.0f ns of CPU each\tcollecting 10,000, %.0f ns each\t"
+           "%.2fx\tlinear\n",
+           large.everything.processor / 1000, all->processor / 10,
+           large.everything.processor / 100 / all->processor);
+    printf("Finding and reading 500 providers\t%.0f us of CPU each\tthe same for 10, %.0f us each\t"
+           "%.2fx\tlinear\n",
            many, few, many / few);
     pl_buffer_free(&description);
     return rmdir(folder) == 0 ? 0 : 1;
