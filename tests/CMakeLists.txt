@@ -30,13 +30,8 @@ foreach(source ${unit_tests})
   perflua_label_test(unit/${name} ${source})
 endforeach()
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/host/cli/test.c)
-  foreach(folder tests/lua scripts)
-    get_filename_component(name ${folder} NAME)
-    add_test(NAME lua/${name} COMMAND perflua_cli test ${folder}
-             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  endforeach()
-endif()
+add_test(NAME lua/api COMMAND perflua_cli test tests/lua WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME lua/scripts COMMAND perflua_cli test scripts WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 find_program(NODE NAMES node nodejs)
 if(NODE)

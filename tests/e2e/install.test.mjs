@@ -56,6 +56,7 @@ test('an installed perflua', plainBuild, async (box, t) => {
     for (const name of scripts) {
       await box.ok(['check', '--strict', ...files(name.replace('.lua', ''))], installed);
     }
+    await box.ok(['test', `${data}/scripts`], installed);
     const host = await box.host(files('system'), [], installed);
     const [row] = await box.query('\\Memory\\Physical Bytes', [], installed);
     assert.ok(row.value > 0);

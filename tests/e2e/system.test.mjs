@@ -170,6 +170,15 @@ test("the README's script is scripts/hello.lua, and it counts", async (box) => {
   await until(async () => (await valueOf(box, '\\Hello\\Temporary Files')) === files());
 });
 
+test("the README's two commands show the rate", async (box) => {
+  const readme = fs.readFileSync(`${root}/README.md`, 'utf8');
+  const [, run, read] = readme.match(/^build\/perflua (run .*) & sleep 1\nbuild\/perflua (.*)$/m);
+  const shell = (command) => ['-c', `exec "$0" ${command}`, perflua];
+  await box.start(shell(run), { program: 'sh', cwd: root }).waitFor(/is running/);
+  const { stdout } = await box.ok(shell(read), { program: 'sh' });
+  assert.match(stdout, /Ticks\/sec[^]*\n"[^"]+","[1-9]\d*\.\d+","\d+\.0+"\n$/);
+});
+
 const demo = { program: `${root}/scripts/demo.sh`, env: { PERFLUA: perflua } };
 
 test('the demo prints five samples, and leaves nothing behind', async (box) => {
