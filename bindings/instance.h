@@ -12,11 +12,11 @@ int pl_instance_write(lua_State *L, pl_handle *handle, const pl_counter *counter
                       pl_operation operation, int index);
 int pl_instance_observe(lua_State *L, pl_handle *handle, const pl_counter *counter, int index);
 
-/* Here the handle is given by its place on the stack. */
-int pl_instance_get(lua_State *L, int handle, const pl_counter *counter);
+/* Here `index` is where the handle is. */
+int pl_instance_get(lua_State *L, int index, const pl_counter *counter);
 
-/* Pushes the bound counter for `counter` of the handle at `handle`. */
-void pl_counter_push(lua_State *L, int handle, const pl_counter *counter);
+/* Pushes the bound counter for `counter` of the handle at `handle_index`. */
+void pl_counter_push(lua_State *L, int handle_index, const pl_counter *counter);
 void pl_counter_define_type(lua_State *L);
 
 #endif

@@ -30,7 +30,8 @@ int pl_push_failure(lua_State *L, int code, const pl_error *err)
     char name[32];
     luaL_pushfail(L);
     lua_pushstring(L, err->message);
-    lua_pushstring(L, uv_err_name_r(code, name, sizeof name));
+    const char *known = strerrorname_np(-code); /* libuv has codes of its own, and lacks some */
+    lua_pushstring(L, known ? known : uv_err_name_r(code, name, sizeof name));
     return 3;
 }
 

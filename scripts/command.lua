@@ -18,7 +18,9 @@ local check = checks:instance(perf.args.name or argv[1])
 checks:retain{ check:name() }
 
 local function forget()
-  for _, counter in ipairs{ "OK", "Exit Status", "Value", "Duration (ms)" } do check:clear(counter) end
+  for _, counter in ipairs{ "OK", "Exit Status", "Value", "Duration (ms)" } do
+    check:clear(counter)
+  end
 end
 
 local running = false

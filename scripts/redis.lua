@@ -57,7 +57,7 @@ end
 local last_problem
 servers:on("collect_start", function()
   local info, problem = ask_info()
-  if problem and problem ~= last_problem then perf.log.warn("no INFO from", ADDRESS .. ":", problem) end
+  if problem and problem ~= last_problem then perf.log.warn("no INFO:", problem) end
   last_problem = problem
   if info then return publish(info) end
   server:clear() -- unknown, which is not zero

@@ -201,16 +201,17 @@ static int status(int argc, char **argv)
     if (optind < argc)
         return pl_command_misuse("status", "unexpected '%s'; name a host with --host",
                                  argv[optind]);
-    pl_consumer *consumer = NULL;
-    const pl_snapshot *snapshot = NULL;
+    pl_consumer *consumer;
     pl_error err;
-    int rc = pl_consumer_open(NULL, &consumer, &err);
-    if (rc == 0)
-        rc = pl_consumer_control(consumer, &(pl_control){.verb = PL_VERB_STATUS}, &snapshot, &err);
-    int exit_status = rc < 0 ? pl_command_fail("perflua status: %s", err.message)
-                             : report(snapshot, wanted, as_json);
-    pl_snapshot_free(snapshot);
+    if (pl_consumer_open(NULL, &consumer, &err) < 0)
+        return pl_command_fail("perflua status: %s", err.message);
+    const pl_snapshot *snapshot;
+    int rc = pl_consumer_control(consumer, &(pl_control){.verb = PL_VERB_STATUS}, &snapshot, &err);
     pl_consumer_close(consumer);
+    if (rc < 0)
+        return pl_command_fail("perflua status: %s", err.message);
+    int exit_status = report(snapshot, wanted, as_json);
+    pl_snapshot_free(snapshot);
     return exit_status;
 }
 

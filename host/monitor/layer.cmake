@@ -8,13 +8,5 @@ endif()
 
 set(page ${CMAKE_CURRENT_LIST_DIR}/page)
 file(GLOB assets CONFIGURE_DEPENDS ${page}/*.html ${page}/*.css ${page}/*.js ${page}/*.svg)
-list(APPEND assets ${PERFLUA_DYGRAPHS})
-set(embedded ${CMAKE_CURRENT_BINARY_DIR}/monitor_assets.c)
-add_custom_command(OUTPUT ${embedded}
-                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded} "-DFILES=${assets}"
-                           -P ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
-                   DEPENDS ${assets} ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
-                   COMMENT "Embedding the web monitor's files"
-                   VERBATIM)
-target_sources(pl_monitor PRIVATE ${embedded})
+perflua_embed(pl_monitor pl_assets ${assets} ${PERFLUA_DYGRAPHS})
 target_link_libraries(pl_monitor PUBLIC m)

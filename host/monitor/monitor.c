@@ -5,11 +5,14 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/embedded.h"
 #include "base/text.h"
 #include "monitor/address.h"
 #include "monitor/api.h"
-#include "monitor/assets.h"
 #include "monitor/exposition.h"
+
+/* The page's files, compiled in so that the monitor works offline. */
+extern const pl_embedded pl_assets[];
 
 struct pl_monitor {
     pl_listener listener;
@@ -43,10 +46,8 @@ static void serve_asset(const char *path, pl_http_reply *reply)
         {".svg", "image/svg+xml"},
     };
     const char *name = strcmp(path, "/") == 0 ? "index.html" : path + (*path == '/');
-    const pl_asset *asset = pl_assets;
-    while (asset->name && strcmp(asset->name, name) != 0)
-        asset++;
-    if (!asset->name) {
+    const pl_embedded *asset = pl_embedded_find(pl_assets, name);
+    if (!asset) {
         pl_http_refuse(reply, PL_HTTP_NOT_FOUND, "not found: try /, /metrics or /api/");
         return;
     }

@@ -105,8 +105,8 @@ pl_schema *pl_script_schema_new(void)
                              "perflua_script_reloads_total"},
         [PL_STAT_RELOAD_FAILURES] = {"Reload Failures", "Reloads of the host that were undone.",
                                      "perflua_script_reload_failures_total"},
-        [PL_STAT_RELOAD_OK] = {"Reload OK", "1, or 0 while the files on disk do not load.", ""},
-        [PL_STAT_MEMORY_BYTES] = {"Memory Bytes", "The size of the script's Lua heap.", ""},
+        [PL_STAT_RELOAD_OK] = {"Reload OK", "1, or 0 while the files on disk do not load."},
+        [PL_STAT_MEMORY_BYTES] = {"Memory Bytes", "The size of the script's Lua heap."},
         [PL_STAT_LIMIT_HITS] = {"Limit Hits", "Errors that came from the time or memory limit.",
                                 "perflua_script_limit_hits_total"},
         [PL_STAT_LOG_ENTRIES_DROPPED] = {"Log Entries Dropped",
@@ -139,7 +139,7 @@ pl_schema *pl_script_schema_new(void)
         set->counters[i].id = i + 1;
         set->counters[i].type = pl_counter_type_by_name("perf_counter_large_rawcount");
         set->counters[i].name = pl_label_literal(counters[i].name);
-        set->counters[i].metric = counters[i].metric;
+        set->counters[i].metric = counters[i].metric ? counters[i].metric : "";
         set->counters[i].description = pl_label_literal(counters[i].description);
     }
     pl_counter_set_index(set);

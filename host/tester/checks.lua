@@ -39,16 +39,17 @@ end
 ---@param expected any
 ---@param label string?
 function checks.equal(actual, expected, label)
-  if not same(actual, expected, {}) then fail(label or "the values differ", show(expected), actual) end
+  if same(actual, expected, {}) then return end
+  fail(label or "the values differ", show(expected), actual)
 end
 
 ---@param actual any
 ---@param expected number
 ---@param tolerance number?
 function checks.near(actual, expected, tolerance)
-  tolerance = tolerance or 1e-6 * math.max(1, math.abs(expected))
-  local close = type(actual) == "number" and math.abs(actual - expected) <= tolerance
-  if not close then fail("the numbers differ", ("%s, within %g"):format(expected, tolerance), actual) end
+  tolerance = tolerance or (1e-6 * math.max(1, math.abs(expected)))
+  if type(actual) == "number" and math.abs(actual - expected) <= tolerance then return end
+  fail("the numbers differ", ("%s, within %g"):format(expected, tolerance), actual)
 end
 
 ---@param actual any

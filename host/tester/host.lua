@@ -178,7 +178,9 @@ function Host:stop()
 end
 
 ---@return table[]
-function Watch:collect() return self.host:act("sample", assert(self.index, "the watch is closed")) end
+function Watch:collect()
+  return self.host:act("sample", (assert(self.index, "the watch is closed")))
+end
 
 ---@return table
 function Watch:only_row()

@@ -35,7 +35,9 @@ end
 ---@param problem string
 ---@param log string?
 local function report_failure(title, problem, log)
-  if log and log ~= "" then problem = problem .. "\nthe host logged:\n" .. log:gsub("[^\n]+", "  %0") end
+  if log and log ~= "" then
+    problem = problem .. "\nthe host logged:\n" .. log:gsub("[^\n]+", "  %0")
+  end
   print("FAIL  " .. title)
   print((problem:gsub("\n$", ""):gsub("[^\n]+", "      %0")))
 end

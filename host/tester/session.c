@@ -162,21 +162,22 @@ static void note_error(const char *message, void *context)
     pl_buffer_append(&((pl_session *)context)->errors, message, strlen(message) + 1);
 }
 
-/* The strings of the list at `index`, after `count` that are there already. */
-static const char **copy_list(lua_State *L, int index, pl_arena *arena, const char *const *first,
-                              size_t *count)
+/* Makes *list longer by the strings in the table at `index`. */
+static void extend_list(lua_State *L, int index, pl_arena *arena, const char *const **list,
+                        size_t *count)
 {
-    size_t length = lua_rawlen(L, index);
-    const char **list = pl_arena_array(arena, *count + length, sizeof(char *));
-    for (size_t i = 0; list && i < *count + length; i++) {
-        lua_rawgeti(L, index, (lua_Integer)(i - *count + 1));
-        list[i] = i < *count ? first[i] : pl_arena_string(arena, luaL_checkstring(L, -1));
+    lua_Integer length = luaL_len(L, index);
+    const char **longer = pl_arena_array(arena, *count + (size_t)length, sizeof(char *));
+    if (longer && *count)
+        memcpy(longer, *list, *count * sizeof(char *));
+    for (lua_Integer i = 1; longer && i <= length; i++) {
+        lua_rawgeti(L, index, i);
+        longer[(*count)++] = pl_arena_string(arena, luaL_checkstring(L, -1));
         lua_pop(L, 1);
     }
     if (arena->failed)
         luaL_error(L, "out of memory");
-    *count += length;
-    return list;
+    *list = longer;
 }
 
 static int load_files(pl_session *session, pl_error *err)
@@ -198,9 +199,8 @@ static int open_session(lua_State *L)
     luaL_setmetatable(L, PL_SESSION_TYPE);
     lua_insert(L, 1);
     lua_setiuservalue(L, 1, 1);
-    options.paths = copy_list(L, 2, &session->arena, NULL, &options.path_count);
-    options.arguments =
-        copy_list(L, 3, &session->arena, options.arguments, &options.argument_count);
+    extend_list(L, 2, &session->arena, &options.paths, &options.path_count);
+    extend_list(L, 3, &session->arena, &options.arguments, &options.argument_count);
     options.prepare_state = pl_session_prepare_script;
     options.on_error = note_error;
     options.context = session;

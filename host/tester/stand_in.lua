@@ -58,7 +58,9 @@ return function(name, ...)
   local options = select(2, ...)
   local timeout = options and options.timeout or DEFAULT_TIMEOUT
   if reply.delay > 0 then perf.sleep(math.min(reply.delay, timeout)) end
-  if reply.delay >= timeout then return nil, ("timed out after %g s"):format(timeout), "ETIMEDOUT" end
+  if reply.delay >= timeout then
+    return nil, ("timed out after %g s"):format(timeout), "ETIMEDOUT"
+  end
   if name == "connect" and reply.results[1] then
     return setmetatable({ unread = reply.results[1] }, Stream)
   end

@@ -14,12 +14,14 @@ local test = {
 }
 
 ---@return perf.test.RunningCase
-local function current_case() return runner.current or error("this works only inside test.case", 0) end
+local function current_case()
+  return runner.current or error("this works only inside test.case", 0)
+end
 
 ---@param name string
 ---@param body function
 function test.case(name, body)
-  assert(type(name) == "string" and type(body) == "function", "test.case takes a name and a function")
+  assert(type(name) == "string" and type(body) == "function", "expected a name and a function")
   assert(not runner.current, "cases cannot be nested")
   table.insert(runner.cases, { name = name, body = body })
 end

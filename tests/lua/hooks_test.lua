@@ -17,7 +17,8 @@ local function notes(host) return host:eval('table.concat(log, " ")', "app") end
 
 test.case("a hook has one second", function()
   for seconds, stale in pairs{ [0.999] = false, [1.001] = true } do
-    local host = host_of(("sites:on('collect_start', function() perf.sleep(%s) site:set(1, 7) end)"):format(seconds))
+    local script = "sites:on('collect_start', function() perf.sleep(%s) site:set(1, 7) end)"
+    local host = host_of(script:format(seconds))
     local row = host:collect(REQUESTS)[1]
     test.equal({ row.raw, row.stale }, { stale and 0 or 7, stale })
     host:stop()
@@ -85,5 +86,5 @@ test.case("two scripts bind different counters of one instance, but not the same
   host:reload()
   test.equal(host:raw(REQUESTS), 1)
   test.equal(host:raw [[\Nginx Site(a)\Bytes Sent/sec]], 2)
-  test.raises("already bound", function() host:eval('site:bind{ ["Requests/sec"] = 3 }', "second") end)
+  test.raises("already bound", function() host:eval("site:bind{ 3 }", "second") end)
 end)
