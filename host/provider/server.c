@@ -72,7 +72,8 @@ static uint64_t catch_up(pl_server *server)
         keep_house(server);
         server->next_housekeeping = now + HOUSEKEEPING_INTERVAL;
     }
-    uint64_t next = pl_earlier(server->next_housekeeping, pl_requests_expire(server, now));
+    uint64_t next = atomic_load(&server->owner_keeps_house) ? PL_NEVER : server->next_housekeeping;
+    next = pl_earlier(next, pl_requests_expire(server, now));
     next = pl_earlier(next, pl_connections_tidy(server, now));
     if (server->owner_has_news && server->options.wake)
         server->options.wake(server->options.context);
@@ -247,6 +248,13 @@ int pl_server_publish(pl_server *server, const pl_catalog *catalog)
     pthread_mutex_unlock(&server->lock);
     pl_blob_release(spare);
     return 0;
+}
+
+void pl_server_keep_house(pl_server *server)
+{
+    atomic_store(&server->owner_keeps_house, true);
+    if (!pl_server_is_inherited(server) && pl_endpoint_is_missing(&server->endpoint))
+        pl_server_ring(server);
 }
 
 void pl_server_withdraw(pl_server *server)

@@ -61,6 +61,10 @@ int pl_server_start(const pl_server_options *options, const pl_catalog *catalog,
 /* Replaces the catalog. Returns 0, or -ENOMEM and leaves the old one. */
 int pl_server_publish(pl_server *server, const pl_catalog *catalog);
 
+/* The worker wakes every few seconds to put its socket back if that was deleted. An owner that
+ * wakes as often for its own reasons can call this each time, and the worker then sleeps on. */
+void pl_server_keep_house(pl_server *server);
+
 /* Removes the socket from view, and nothing else: for a process about to exit in a hurry. */
 void pl_server_withdraw(pl_server *server);
 

@@ -37,7 +37,7 @@ struct pl_server {
     unsigned fork_generation;
     pthread_t worker;
     pl_private_fd doorbell; /* wakes the worker */
-    atomic_bool withdrawn, stopping;
+    atomic_bool withdrawn, stopping, owner_keeps_house;
 
     pthread_mutex_t lock;
     pl_blob *catalog;          /* lock */

@@ -53,6 +53,8 @@ static void look(pl_timer *timer)
 {
     pl_watcher *watcher = PL_CONTAINER(timer, pl_watcher, look);
     pl_host *host = watcher->host;
+    if (host->server)
+        pl_server_keep_house(host->server);
     /* Watches first, so that no change can fall between the survey and them. */
     bool reliable = pl_file_events_watch(watcher->events, last_attempt(host));
     pl_survey survey = pl_inputs_survey(last_attempt(host));
