@@ -173,16 +173,6 @@ static void begin_adds(pl_connection *connection)
         continue_after_adds(connection);
 }
 
-static void begin_enumeration(pl_connection *connection)
-{
-    pl_filter *filters = (pl_filter *)connection->request.filters; /* in our own arena */
-    for (uint32_t i = 0; i < connection->request.filter_count; i++) {
-        filters[i].all_counters = false;
-        filters[i].counter_count = 0;
-    }
-    await_job(connection, PL_JOB_ENUMERATE);
-}
-
 static void begin_control(pl_connection *connection)
 {
     bool privileged = connection->request.verb != PL_VERB_STATUS;
@@ -235,7 +225,7 @@ void pl_request_begin(pl_connection *connection, const pl_frame *frame)
     if (request->verb == PL_VERB_WATCH || request->verb == PL_VERB_COLLECT)
         begin_adds(connection);
     else if (request->verb == PL_VERB_ENUMERATE)
-        begin_enumeration(connection);
+        await_job(connection, PL_JOB_ENUMERATE);
     else if (request->verb >= PL_VERB_STATUS && request->verb <= PL_VERB_PROFILE)
         begin_control(connection);
     else

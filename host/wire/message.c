@@ -288,8 +288,13 @@ int pl_request_decode(const pl_frame *frame, pl_arena *arena, pl_request *out, p
         get_watch(&in, arena, &watches[i]);
     out->watches = watches;
     pl_filter *filters = get_array(&in, arena, 5, sizeof *filters, &out->filter_count);
-    for (uint32_t i = 0; i < out->filter_count; i++)
+    for (uint32_t i = 0; i < out->filter_count; i++) {
         get_filter(&in, arena, &filters[i]);
+        if (out->verb == PL_VERB_ENUMERATE) { /* it gives no values, whatever its filters say */
+            filters[i].all_counters = false;
+            filters[i].counter_count = 0;
+        }
+    }
     out->filters = filters;
     out->argument = get_raw_string(&in, arena);
     return verdict(&in, arena, "the request", err);
