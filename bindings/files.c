@@ -28,7 +28,7 @@ static int push_names(lua_State *L, pl_call *call)
 static int push_file_system(lua_State *L, pl_call *call)
 {
     const struct statvfs *sizes = &PL_CONTAINER(call, pl_file_call, call)->file_system;
-    uint64_t block_size = sizes->f_frsize;
+    lua_Unsigned block_size = sizes->f_frsize;
     lua_newtable(L);
     pl_set_integer(L, "block_size", (lua_Integer)block_size);
     pl_set_integer(L, "total_bytes", (lua_Integer)(sizes->f_blocks * block_size));

@@ -32,7 +32,7 @@ static const char *const *push_header_lines(lua_State *L)
         const char *value = lua_tolstring(L, -1, &length);
         if (!value || strcspn(value, "\r\n") != length)
             luaL_error(L, "the header %s must be a string of one line", name);
-        lua_pushfstring(L, *value ? "%s: %s" : "%s;", name, value); /* as libcurl spells empty */
+        lua_pushfstring(L, length ? "%s: %s" : "%s;", name, value); /* as libcurl spells empty */
         lua_rawseti(L, headers + 1, ++count);
     }
     return pl_to_text_array(L);
@@ -68,13 +68,14 @@ static int push_reply(lua_State *L, pl_call *call)
 static int perf_http(lua_State *L)
 {
     static const char *const options[] = {"timeout",  "method", "headers", "body",
-                                          "max_body", "unix",   NULL};
+                                          "max_body", "unix",   "ca_file", NULL};
     pl_fetch_request request = {.url = pl_check_text(L, URL)};
     lua_settop(L, OPTIONS);
     pl_check_options(L, OPTIONS, options);
     uint64_t timeout = pl_option_seconds(L, OPTIONS, "timeout", PL_DEFAULT_TIMEOUT);
     request.most_body = pl_option_size(L, OPTIONS, "max_body");
     request.socket_path = pl_option_push_text(L, OPTIONS, "unix");
+    request.ca_file = pl_option_push_text(L, OPTIONS, "ca_file");
     request.method = pl_option_push_text(L, OPTIONS, "method");
     if (request.method && !is_token(request.method, strlen(request.method)))
         return luaL_error(L, "method must be one word, such as \"POST\"");

@@ -61,6 +61,7 @@ function perf.exec(argv, options) end
 ---@field body string?
 ---@field max_body integer? Bytes of the reply; 16 MiB by default.
 ---@field unix string? The path of a socket to connect to, in place of the URL's host.
+---@field ca_file string? A PEM file of certificates to trust, in place of the system's.
 
 ---@class perf.HttpReply
 ---@field status integer

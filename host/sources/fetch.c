@@ -225,6 +225,10 @@ static bool configure(fetch *request, const pl_fetch_request *given)
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)given->body_size);
         fine = fine && curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, given->body) == CURLE_OK;
     }
+    if (given->ca_file) {
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+        fine = fine && curl_easy_setopt(easy, CURLOPT_CAINFO, given->ca_file) == CURLE_OK;
+    }
     if (given->method && strcmp(given->method, "HEAD") == 0)
         curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
     return fine && curl_easy_setopt(easy, CURLOPT_PROXY, "") == CURLE_OK &&

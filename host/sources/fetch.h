@@ -15,6 +15,7 @@ typedef struct pl_fetch_request {
     size_t body_size;
     size_t most_body;        /* of the reply; more gives -EFBIG */
     const char *socket_path; /* connect there, whatever host the URL names */
+    const char *ca_file;     /* trust these certificates, and not the system's */
 } pl_fetch_request;
 
 typedef struct pl_fetch_result {

@@ -102,8 +102,11 @@ void pl_log_events_watch_folders(pl_log_events *events)
     }
 }
 
-int pl_log_events_watch_file(pl_log_events *events, const char *path)
+/* By its descriptor, as its name may be another file's by now. */
+int pl_log_events_watch_file(pl_log_events *events, int fd)
 {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     return watch(events, path, IN_MODIFY | IN_MOVE_SELF | IN_ATTRIB);
 }
 

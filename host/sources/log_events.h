@@ -26,7 +26,7 @@ void pl_log_events_close(pl_log_events *events);
 void pl_log_events_watch_folders(pl_log_events *events);
 
 /* Returns the watch that `written` will be called with, or -1. */
-int pl_log_events_watch_file(pl_log_events *events, const char *path);
+int pl_log_events_watch_file(pl_log_events *events, int fd);
 void pl_log_events_forget(pl_log_events *events, int watch);
 
 #endif

@@ -9,10 +9,6 @@
 
 #include "sources/errand.h"
 
-enum {
-    MOST_READINGS = 1000000
-};
-
 typedef struct query_call {
     pl_call call;
     pl_errand errand;
@@ -20,19 +16,9 @@ typedef struct query_call {
     int given_up; /* an eventfd */
     pl_consumer *consumer;
     pl_query *query;
-    pl_buffer readings;
     int rc;
     char path[];
 } query_call;
-
-static int keep_reading(const pl_reading *reading, void *context)
-{
-    pl_buffer *readings = context;
-    if (readings->length == MOST_READINGS * sizeof *reading)
-        return -EFBIG;
-    pl_buffer_append(readings, reading, sizeof *reading);
-    return readings->failed ? -ENOMEM : 0;
-}
 
 static int sample(query_call *reader, pl_error *err)
 {
@@ -54,12 +40,7 @@ static int read_counters(query_call *reader, pl_error *err)
              pl_clock_milliseconds_until(pl_clock_now() + reader->interval));
         rc = sample(reader, err);
     }
-    if (rc < 0)
-        return rc;
-    rc = pl_query_each_reading(reader->query, keep_reading, &reader->readings);
-    if (rc == -EFBIG)
-        return pl_fail(err, rc, "%s: more than %d values match", path, MOST_READINGS);
-    return rc < 0 ? pl_fail(err, rc, "out of memory") : 0;
+    return rc;
 }
 
 static void run(pl_errand *errand)
@@ -79,7 +60,6 @@ static void destroy(pl_errand *errand)
     query_call *reader = PL_CONTAINER(errand, query_call, errand);
     pl_query_close(reader->query);
     pl_consumer_close(reader->consumer);
-    pl_buffer_free(&reader->readings);
     if (reader->given_up >= 0)
         close(reader->given_up);
     free(reader);
@@ -116,9 +96,7 @@ int pl_query_call_start(pl_host *host, const char *path, uint64_t interval, pl_c
     return rc;
 }
 
-const pl_reading *pl_query_call_readings(const pl_call *call, size_t *count)
+pl_query *pl_query_call_result(const pl_call *call)
 {
-    const pl_buffer *readings = &PL_CONTAINER(call, query_call, call)->readings;
-    *count = readings->length / sizeof(pl_reading);
-    return (const void *)readings->data;
+    return PL_CONTAINER(call, query_call, call)->query;
 }

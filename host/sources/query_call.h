@@ -11,7 +11,7 @@
 int pl_query_call_start(pl_host *host, const char *path, uint64_t interval, pl_call **out,
                         pl_error *err);
 
-/* The readings of a call that worked. They last until it is closed. */
-const pl_reading *pl_query_call_readings(const pl_call *call, size_t *count);
+/* The sampled query of a call that worked. It lasts until the call is closed. */
+pl_query *pl_query_call_result(const pl_call *call);
 
 #endif

@@ -109,7 +109,7 @@ static void note_match(tail *log, const char *path, bool from_start)
         return;
     int rc = pl_log_file_open(file, path);
     if (rc == 0)
-        file->watch = pl_log_events_watch_file(&log->events, path);
+        file->watch = pl_log_events_watch_file(&log->events, file->fd);
     else if (rc != -ENOENT)
         complain(log, path, rc);
 }
@@ -173,6 +173,15 @@ static void close_finished_files(tail *log)
     }
 }
 
+static void announce_any_news(tail *log)
+{
+    bool news = log->source.dropped > 0;
+    pl_list_each (node, &log->files)
+        news |= has_work(file_at(node));
+    if (news)
+        pl_source_announce(&log->source);
+}
+
 /* Polls fall on multiples of their period, so that all tails share one wake-up. */
 static void schedule_poll(tail *log)
 {
@@ -189,7 +198,7 @@ static void on_poll(pl_timer *timer)
         log->quick_until = pl_timers_now(log->timers) + QUICK_POLLING_LASTS;
     close_finished_files(log);
     schedule_poll(log);
-    pl_source_announce(&log->source);
+    announce_any_news(log);
 }
 
 static void on_written(void *context, int watch)
@@ -211,7 +220,7 @@ static void on_settled(void *context, bool names_changed)
         scan(log, true);
         close_finished_files(log);
     }
-    pl_source_announce(&log->source);
+    announce_any_news(log);
 }
 
 static bool waits_for_predecessor(const tail *log, const pl_log_file *file)

@@ -97,8 +97,14 @@ test('perf.http checks certificates', needs('openssl'), async (box) => {
   const make = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost';
   await box.ok(`${make} -keyout key -out cert`.split(' '), { program: 'openssl' });
   const server = https.createServer({ key: box.read('key'), cert: box.read('cert') });
+  server.on('request', (request, response) => response.end('secret'));
   const port = await listen(box, server);
-  await check(box, `fails("EPROTO", "certificate", perf.http "https://localhost:${port}")`);
+  await check(
+    box,
+    `same(assert(perf.http("https://localhost:${port}", {ca_file = "cert"})).body, "secret")
+     fails("EPROTO", "certificate", perf.http "https://localhost:${port}")
+     fails("EPROTO", "certificate", perf.http("https://127.0.0.1:${port}", {ca_file = "cert"}))`,
+  );
 });
 
 test('perf.connect writes, and reads lines and exact sizes', async (box) => {
