@@ -30,8 +30,12 @@ static uint32_t supply_missing(pl_loader *loader, const pl_counter_set *set,
                        counter->type->name, wanted->attribute, base->id);
         return base->id;
     }
-    pl_loader_error(loader, counter->line, "%s needs a %s: the id of a %s counter in this set",
-                    counter->type->name, wanted->attribute, wanted->target_type);
+    /* Windows' own rules forget this one type, so manifests that are valid there lack its base. */
+    bool tolerated = strcmp(counter->type->name, "perf_precision_system_timer") == 0;
+    pl_loader_report(loader, tolerated ? PL_PROBLEM_WARNING : PL_PROBLEM_ERROR, counter->line,
+                     "%s needs a %s: the id of a %s counter in this set%s", counter->type->name,
+                     wanted->attribute, wanted->target_type,
+                     tolerated ? "; without one it has no value" : "");
     return PL_NO_ID;
 }
 

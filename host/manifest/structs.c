@@ -77,10 +77,18 @@ void pl_read_structs(pl_loader *loader, const pl_element *element, pl_counter_se
 }
 
 static void check_struct_name(pl_loader *loader, const pl_element *element,
-                              const pl_counter_set *set, const char *name)
+                              const pl_counter_set *set, pl_counter *counter)
 {
+    const char *name = counter->struct_name;
     if (pl_loader_find(loader, (pl_name){.kind = PL_NAME_STRUCT, .scope = set, .text = name}))
         return;
+    if (set->struct_count == 1) {
+        counter->struct_name = set->structs[0].name;
+        pl_loader_warn(loader, pl_element_line(element, "struct"),
+                       "this set has no struct named \"%.80s\"; using its only one, \"%.80s\"",
+                       name, counter->struct_name);
+        return;
+    }
     if (!*name) {
         pl_loader_report(loader, PL_PROBLEM_NATIVE, element->line,
                          "this kernel-mode counter has no struct, and its set has %" PRIu32
@@ -107,7 +115,7 @@ void pl_read_field(pl_loader *loader, const pl_element *element, const pl_counte
         return;
 
     if (set->struct_count && (*counter->struct_name || set->struct_count > 1))
-        check_struct_name(loader, element, set, counter->struct_name);
+        check_struct_name(loader, element, set, counter);
     if (!*counter->field)
         pl_loader_report(loader, PL_PROBLEM_NATIVE, element->line,
                          "this kernel-mode counter has no field; a driver needs the name of the "
