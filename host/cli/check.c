@@ -2,6 +2,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
@@ -18,6 +19,7 @@ typedef struct settings {
 } settings;
 
 typedef struct report {
+    pl_buffer files;     /* of struct stat */
     pl_buffer manifests; /* of pl_manifest: those that loaded */
     pl_buffer sets;      /* of const pl_counter_set *: all of theirs */
     size_t script_count;
@@ -48,8 +50,25 @@ static void check_manifest(report *found, const char *path)
     }
 }
 
+/* Whether the file has been named before, perhaps through its folder. */
+static bool is_repeat(report *found, const char *path)
+{
+    struct stat own;
+    if (stat(path, &own) < 0)
+        return false;
+    const struct stat *seen = (const void *)found->files.data;
+    for (size_t i = 0; i < found->files.length / sizeof *seen; i++) {
+        if (seen[i].st_dev == own.st_dev && seen[i].st_ino == own.st_ino)
+            return true;
+    }
+    pl_buffer_append(&found->files, &own, sizeof own);
+    return false;
+}
+
 static void check_file(report *found, const char *path)
 {
+    if (is_repeat(found, path))
+        return;
     if (pl_inputs_is_script(path))
         found->script_count++;
     else
@@ -104,6 +123,22 @@ static void check_scripts(report *found, const pl_host_options *options)
                                item->message);
     }
     pl_diagnostics_free(&all);
+}
+
+/* A manifest that began as a copy of another often keeps its GUIDs. */
+static void check_guids(report *found)
+{
+    const pl_counter_set *const *sets = (const void *)found->sets.data;
+    for (size_t i = 0; i < found->sets.length / sizeof *sets; i++) {
+        const pl_counter_set *const *twin = sets;
+        while ((*twin)->provider != sets[i]->provider &&
+               !pl_guid_equal(&(*twin)->guid, &sets[i]->guid))
+            twin++;
+        if ((*twin)->provider != sets[i]->provider)
+            pl_diagnostics_add(&found->diagnostics, PL_WARNING, sets[i]->provider->file,
+                               sets[i]->line, "this counter set has the same guid as that at %s:%d",
+                               (*twin)->provider->file, (*twin)->line);
+    }
 }
 
 static void warn_of_collision(const pl_counter_set *set, const pl_counter *counter,
@@ -204,6 +239,7 @@ static void free_report(report *found)
 {
     for (size_t i = 0; i < manifest_count(found); i++)
         pl_manifest_free(manifest_at(found, i));
+    pl_buffer_free(&found->files);
     pl_buffer_free(&found->manifests);
     pl_buffer_free(&found->sets);
     pl_diagnostics_free(&found->diagnostics);
@@ -215,6 +251,8 @@ static int check(const settings *chosen)
     for (size_t i = 0; i < chosen->host.path_count; i++)
         check_path(&found, chosen->host.paths[i]);
     check_metrics(&found);
+    if (!found.script_count) /* else the host refuses such sets */
+        check_guids(&found);
     /* Without their manifests, scripts would fail for no fault of their own. */
     if (found.script_count && !found.diagnostics.error_count)
         check_scripts(&found, &chosen->host);

@@ -89,6 +89,22 @@ test('colliding Prometheus names draw a warning', async (box) => {
   assert.match((await box.ok(['check', 'app.man'])).stderr, /^app\.man:\d: warning: .*app_open_files/);
 });
 
+test('a copied guid draws a warning, and a file named twice does not', async (box) => {
+  const guid = '{01234567-89ab-cdef-0123-456789abcdef}';
+  const withSet = (name) => manifest([{ name, guid, counters: ['Users'] }]);
+  box.write({ 'all/a.man': withSet('First'), 'b.man': withSet('Second') });
+  assert.equal((await box.ok(['check', 'all', './all/a.man'])).stdout, 'OK: 1 counter in 1 set.\n');
+  assert.match((await box.ok(['check', 'all', 'b.man'])).stderr, /^b\.man:5: warning: .*same guid .* all\/a\.man:5$/m);
+});
+
+test('a precision system timer without a base is hosted, and has no value', async (box) => {
+  box.write('app.man', app({ name: 'Busy', type: 'precision_system_timer' }));
+  assert.match((await box.ok(['check', 'app.man'])).stderr, /^app\.man:6: warning: .*has no value/);
+  await box.host(['app.man', box.write('app.lua', 'require("perf").counterset("App"):instance():set("Busy", 7)')]);
+  const [row] = JSON.parse((await box.ok(['query', '--json', '--interval', '0.05', '\\App\\Busy'])).stdout);
+  assert.deepEqual([row.raw, row.value], ['7', null]);
+});
+
 test('a file over 64 MiB is refused', async (box) => {
   fs.truncateSync(box.write('huge.man', '<'), 64 * 2 ** 20 + 1);
   const { status, diagnostics } = await report(box, 'huge.man');
