@@ -276,9 +276,36 @@ static void write_main(pl_writer *writer)
         writer->schema->kernel_mode ? "%#x" : "%u");
 }
 
+static void avoid_name(pl_writer *writer, int line, const char *prefix, const char *symbol)
+{
+    static const char own[] =
+        " EOF EXIT_FAILURE EXIT_SUCCESS SIGINT SIGTERM allocate_memory calloc error_code fprintf "
+        "fputs free free_memory instance_name main malloc on_request request_stop seconds signal "
+        "signal_number sleep start_counters stderr stdin stdout stop_counters stop_requested "
+        "update_counters ";
+    if (*symbol && strstr(own, pl_writer_format(writer, " %s%s ", prefix, symbol)))
+        pl_writer_fail(writer, line, "the skeleton uses the name %s%s itself; change the symbol",
+                       prefix, symbol);
+}
+
+/* A counter's symbol is a macro, and a handle is a global: both would clash with the program. */
+static void avoid_own_names(pl_writer *writer)
+{
+    const pl_schema *schema = writer->schema;
+    if (!schema->kernel_mode)
+        avoid_name(writer, schema->line, writer->options->prefix, writer->provider_symbol);
+    pl_schema_each_set (set, schema) {
+        if (schema->kernel_mode)
+            avoid_name(writer, set->line, writer->options->prefix, set->symbol);
+        for (uint32_t i = 0; i < set->counter_count; i++)
+            avoid_name(writer, set->counters[i].line, "", set->counters[i].symbol);
+    }
+}
+
 static void write_skeleton(pl_writer *writer)
 {
     const pl_schema *schema = writer->schema;
+    avoid_own_names(writer);
     if (!schema->set_count)
         pl_writer_fail(writer, schema->line, "-skeleton needs a provider with a counter set");
     pl_write(writer,

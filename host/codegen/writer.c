@@ -19,6 +19,10 @@ static const char keywords[] =
     "template this throw true try typedef typeid typename typeof union unsigned using virtual void "
     "volatile while xor ";
 
+/* Macros and types that the compiler defines, or that every generated file relies on. */
+static const char predefined[] = " linux unix NULL ERROR_SUCCESS GUID HANDLE NTSTATUS PVOID ULONG "
+                                 "ULONGLONG VOID WINAPI ";
+
 typedef struct identifier {
     pl_hash_link link;
     const char *text;
@@ -107,6 +111,8 @@ const char *pl_writer_define(pl_writer *writer, int line, const char *name)
                        name, earlier->line);
     else if (strstr(keywords, pl_writer_format(writer, " %s ", name)))
         pl_writer_fail(writer, line, "the symbol \"%s\" is a keyword of C or C++", name);
+    else if (strstr(predefined, pl_writer_format(writer, " %s ", name)))
+        pl_writer_fail(writer, line, "the symbol \"%s\" already has a meaning in C", name);
     return name;
 }
 

@@ -193,6 +193,8 @@ test('mistakes are explained, and nothing is written or overwritten', async (box
     'clash.man': app({}, { symbol: 'AppInfo' }),
     'local.man': app({}, { symbol: 'Context' }),
     'keyword.man': app({ counters: [{ name: 'A', symbol: 'int' }] }),
+    'macro.man': app({}, { symbol: 'linux' }),
+    'seconds.man': app({ counters: [{ name: 'A', symbol: 'seconds' }] }),
     'inject.man': app({ symbol: 'x; int y' }),
   };
   box.write(files);
@@ -212,6 +214,8 @@ test('mistakes are explained, and nothing is written or overwritten', async (box
     [['-o', 'x.h', 'clash.man'], 1, /clash\.man:5: error: .*AppInfo .* line 4/],
     [['-o', 'x.h', 'local.man'], 1, /local\.man:4: error: .*give a -prefix/],
     [['-o', 'x.h', 'keyword.man'], 1, /keyword\.man:6: error: .*keyword/],
+    [['-o', 'x.h', 'macro.man'], 1, /macro\.man:4: error: .*already has a meaning/],
+    [['-skeleton', 'x.c', 'seconds.man'], 1, /seconds\.man:6: error: the skeleton uses the name seconds/],
     [['-o', 'x.h', 'inject.man'], 1, /inject\.man:5: error: .*not a C identifier/],
   ];
   for (const [args, wantedStatus, wanted] of rows) {

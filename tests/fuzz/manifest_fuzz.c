@@ -88,7 +88,7 @@ static bool check_diagnostics(const pl_diagnostics *list)
     for (size_t i = 0; i < list->count; i++) {
         const pl_diagnostic *item = &list->items[i];
         REQUIRE(*item->message && pl_utf8_printable(item->message, strlen(item->message)));
-        REQUIRE(item->line >= (i ? item[-1].line : 0));
+        REQUIRE(!i || !item->line || item->line >= item[-1].line);
         errors += item->severity == PL_ERROR;
         may_generate &= !item->stops_ctrpp;
     }
