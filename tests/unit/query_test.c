@@ -116,11 +116,14 @@ static void old_values_give_no_false_zero(void **state)
     fake_stop(provider);
 }
 
-#define EACH_AGGREGATE                                                    \
-    GAUGE(1, "Default", "")                                               \
-    GAUGE(2, "Avg", "aggregate='avg'")                                    \
-    GAUGE(3, "Min", "aggregate='min'") GAUGE(4, "Max", "aggregate='max'") \
-        GAUGE(5, "None", "aggregate='undefined'")
+// clang-format off
+#define EACH_AGGREGATE \
+    GAUGE(1, "Default", "") \
+    GAUGE(2, "Avg", "aggregate='avg'") \
+    GAUGE(3, "Min", "aggregate='min'") \
+    GAUGE(4, "Max", "aggregate='max'") \
+    GAUGE(5, "None", "aggregate='undefined'")
+// clang-format on
 
 static void totals_span_providers(void **state)
 {
