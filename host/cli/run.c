@@ -11,6 +11,7 @@
 #include "base/utf.h"
 #include "cli/hosting.h"
 #include "monitor/monitor.h"
+#include "profiler/activation.h"
 
 typedef struct settings {
     pl_host_options host;
@@ -155,6 +156,7 @@ static int run(int argc, char **argv)
                        .allowed_hosts = calloc((size_t)argc, sizeof(char *))};
     chosen.host.watch_files = true;
     chosen.host.give_up = give_up;
+    pl_profiling_allow(&chosen.host);
     chosen.monitor.allowed_hosts = chosen.allowed_hosts;
     int status = chosen.arguments && chosen.allowed_hosts
                      ? read_arguments(argc, argv, &chosen)

@@ -10,8 +10,8 @@
 #include "base/thread.h"
 #include "base/utf.h"
 #include "bindings/perf.h"
-#include "bindings/subscribe.h"
 #include "embed/mailbox.h"
+#include "profiler/activation.h"
 
 #define LONGEST_TIME_LIMIT (365 * 24 * 3600.0)
 
@@ -66,13 +66,6 @@ static void give_up(void *host)
     advance(host, STUCK);
 }
 
-static int open_perf(lua_State *L)
-{
-    pl_open_perf(L);
-    pl_perf_add_subscribe(L);
-    return 1;
-}
-
 static void prepare_state(lua_State *L, void *context)
 {
     const perflua_host_options *options = &((perflua_host *)context)->options;
@@ -109,11 +102,13 @@ static int open_inner(perflua_host *host)
         .watch_files = given->watch_files,
         .time_limit = (uint64_t)(given->time_limit * (double)PL_TICKS_PER_SECOND),
         .memory_limit = given->memory_limit,
-        .open_perf = open_perf,
+        .open_perf = pl_open_perf,
         .prepare_state = prepare_state,
         .give_up = give_up,
+        .has_foreign_code = given->functions || given->prepare_state,
         .context = host,
     };
+    pl_profiling_allow(&options);
     return pl_host_open(&options, &host->inner, &host->err);
 }
 

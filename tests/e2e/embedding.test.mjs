@@ -3,15 +3,15 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 
-import { buildDir, buildSetting, needs, root, test } from './harness.mjs';
+import { buildDir, needs, root, test } from './harness.mjs';
+import { luaFlags } from './support/profiling.mjs';
 
 const example = path.join(root, 'docs/examples/embedding');
-const luaFlags = ['LUA_CFLAGS', 'LUA_LDFLAGS'].flatMap((name) => buildSetting(name).split(';'));
 
 test('the example service counts, reloads and stops', async (box) => {
   const program = await box.compile(path.join(example, 'service.c'), {
     libraries: ['perflua-host'],
-    flags: luaFlags.filter(Boolean),
+    flags: luaFlags,
   });
   const script = fs.readFileSync(path.join(example, 'service.lua'), 'utf8');
   box.write('service.lua', script);
@@ -43,6 +43,7 @@ test('the headers compile as C++', needs('c++'), async (box) => {
   const source = box.write(
     'main.cc',
     `#include <perflua/host.h>
+     #include <perflua/profiler.h>
      int main() {
        perflua_host_options options = PERFLUA_HOST_DEFAULTS;
        perflua_host *host;

@@ -1,0 +1,73 @@
+#include "profiler/heap.h"
+
+#include "profiler/session.h"
+
+static lua_Alloc hosts_allocator;
+
+static PERFLUA_OBJECT_KIND kind_of(size_t tag)
+{
+    static const PERFLUA_OBJECT_KIND kinds[LUA_NUMTYPES] = {
+        [LUA_TSTRING] = PERFLUA_OBJECT_STRING,     [LUA_TTABLE] = PERFLUA_OBJECT_TABLE,
+        [LUA_TFUNCTION] = PERFLUA_OBJECT_FUNCTION, [LUA_TUSERDATA] = PERFLUA_OBJECT_USERDATA,
+        [LUA_TTHREAD] = PERFLUA_OBJECT_THREAD,
+    };
+    return tag < PL_COUNT(kinds) ? kinds[tag] : PERFLUA_OBJECT_OTHER;
+}
+
+static void *allocate(void *context, void *block, size_t old_size, size_t size)
+{
+    const pl_version *version = context;
+    PERFLUA_OBJECT_KIND kind = block ? PERFLUA_OBJECT_OTHER : kind_of(old_size);
+    size_t had = block ? old_size : 0;
+    void *resized = hosts_allocator(context, block, old_size, size);
+    const PERFLUA_PROFILER *class = pl_profiling_wants(PERFLUA_PRF_MONITOR_OBJECT_ALLOCATED);
+    if (resized && size > had && class && class->ObjectAllocated)
+        class->ObjectAllocated(version->script->name, kind, size - had);
+    return resized;
+}
+
+void pl_heap_report_allocations(pl_version *version)
+{
+    hosts_allocator = lua_getallocf(version->L, NULL);
+    lua_setallocf(version->L, allocate, version);
+}
+
+/* Lua has no hook for its collector. Instead, an object that nothing refers to is finalized at the
+ * end of each cycle, and asks to be finalized again. The registry notes whether there is one. */
+static const char HAS_SENTINEL = 0;
+
+static int finalize_sentinel(lua_State *L)
+{
+    const pl_version *version = pl_version_of(L);
+    const PERFLUA_PROFILER *class = pl_profiling_wants(PERFLUA_PRF_MONITOR_GC);
+    if (!class || version->phase == PL_PHASE_CLOSING) {
+        lua_pushnil(L);
+        lua_rawsetp(L, LUA_REGISTRYINDEX, &HAS_SENTINEL);
+        return 0;
+    }
+    lua_getmetatable(L, 1);
+    lua_setmetatable(L, 1);
+    if (class->GarbageCollectionFinished)
+        class->GarbageCollectionFinished(version->script->name, version->memory);
+    return 0;
+}
+
+static void add_sentinel(lua_State *L, void *unused)
+{
+    (void)unused;
+    lua_newuserdatauv(L, 0, 0);
+    lua_createtable(L, 0, 1);
+    lua_pushcfunction(L, finalize_sentinel);
+    lua_setfield(L, -2, "__gc");
+    lua_pushboolean(L, true);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &HAS_SENTINEL);
+    lua_setmetatable(L, -2);
+}
+
+void pl_heap_report_collections(pl_version *version)
+{
+    bool has_one = lua_rawgetp(version->L, LUA_REGISTRYINDEX, &HAS_SENTINEL) != LUA_TNIL;
+    lua_pop(version->L, 1);
+    if (!has_one && version->phase != PL_PHASE_CLOSING)
+        pl_version_call(version, add_sentinel, NULL, NULL);
+}

@@ -1,0 +1,1 @@
+target_link_libraries(pl_profiler PUBLIC PkgConfig::JANSSON)

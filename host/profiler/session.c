@@ -1,0 +1,279 @@
+#include "profiler/session.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "profiler/heap.h"
+#include "profiler/output.h"
+#include "profiler/sample_timer.h"
+#include "profiler/stack_walk.h"
+#include "profiler/tracer.h"
+
+/* The name of the active profiler, or "". A process may have several hosts, on several threads. */
+static char claimant[64];
+static pthread_mutex_t claim_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct {
+    pl_host *host;
+    pl_profiler profiler;
+    PERFLUA_PROFILER_INFO info;
+    _Atomic DWORD events;
+    atomic_bool initializing;
+    pl_error complaint; /* about a call that Initialize made, to explain its failure */
+
+    pl_resource resource;
+    pl_observer observer;
+    pl_functions functions;
+    pl_tracer tracer;
+    pl_sample_timer timer;
+    bool timer_failed;
+} session;
+
+const PERFLUA_PROFILER *pl_profiling_wants(DWORD event)
+{
+    return session.events & event ? session.profiler.class : NULL;
+}
+
+pl_host *pl_profiling_host(void)
+{
+    return session.host;
+}
+
+/* PERFLUA_PROFILER_INFO */
+
+static HRESULT set_event_mask(DWORD events)
+{
+    if (!session.initializing && ((events ^ session.events) & PERFLUA_PRF_MONITOR_IMMUTABLE))
+        return E_FAIL;
+    if ((events & ~PERFLUA_PRF_MONITOR_ALL) || ((events & PERFLUA_PRF_MONITOR_OBJECT_ALLOCATED) &&
+                                                !(events & PERFLUA_PRF_ENABLE_OBJECT_ALLOCATED)))
+        return E_INVALIDARG;
+    session.events = events;
+    return S_OK;
+}
+
+static DWORD get_event_mask(void)
+{
+    return session.events;
+}
+
+static HRESULT set_sample_rate(ULONG rate)
+{
+    if (!session.initializing)
+        return E_FAIL;
+    if (rate < 1 || rate > PERFLUA_PRF_MAX_SAMPLE_RATE)
+        return E_INVALIDARG;
+    session.timer.rate = rate;
+    return S_OK;
+}
+
+static HRESULT create_output_file(const char *extension, char *path, SIZE_T size)
+{
+    if (!extension || strchr(extension, '/') || !path)
+        return E_INVALIDARG;
+    if (!session.initializing || pl_output_create(extension, path, size, &session.complaint) < 0)
+        return E_FAIL;
+    return S_OK;
+}
+
+static void log_text(const char *text)
+{
+    pl_log(PL_LOG_INFO, "profiler %s: %s", claimant, text);
+}
+
+/* pl_observer */
+
+static void start_timer(void)
+{
+    pl_error err;
+    session.timer_failed =
+        pl_sample_timer_start(&session.timer, session.host->options.has_foreign_code, &err) < 0;
+    if (session.timer_failed)
+        pl_log(PL_LOG_ERROR, "profiler %s: %s", claimant, err.message);
+}
+
+/* Brings what costs anything in line with the mask. */
+static void begin_run(pl_version *version)
+{
+    DWORD events = session.events;
+    bool traces = events & PERFLUA_PRF_MONITOR_ENTERLEAVE;
+    session.observer.hook_mask = traces ? LUA_MASKCALL | LUA_MASKRET : 0;
+    pl_tracer_reset(&session.tracer);
+
+    if (!(events & PERFLUA_PRF_MONITOR_STACK_SAMPLES))
+        pl_sample_timer_stop(&session.timer);
+    else if (!session.timer.started && !session.timer_failed)
+        start_timer();
+    if (session.observer.hook_due)
+        pl_sample_timer_acknowledge(&session.timer);
+    pl_sample_timer_wind(&session.timer);
+
+    if (events & PERFLUA_PRF_MONITOR_GC)
+        pl_heap_report_collections(version);
+}
+
+static void notice(pl_observer *observer, pl_version *version, pl_happening what, const char *text)
+{
+    (void)observer;
+    const PERFLUA_PROFILER *class = session.profiler.class;
+    const char *script = version->script->name;
+    bool loads = session.events & PERFLUA_PRF_MONITOR_SCRIPT_LOADS;
+    switch (what) {
+    case PL_STATE_OPENED:
+        if (session.events & PERFLUA_PRF_ENABLE_OBJECT_ALLOCATED)
+            pl_heap_report_allocations(version);
+        if (loads && class->ScriptLoadStarted)
+            class->ScriptLoadStarted(script, version->path);
+        break;
+    case PL_SCRIPT_LOADED:
+        if (loads && class->ScriptLoadFinished)
+            class->ScriptLoadFinished(script, text);
+        break;
+    case PL_RUN_BEGUN:
+        begin_run(version);
+        break;
+    case PL_SCRIPT_FAILED:
+        if ((session.events & PERFLUA_PRF_MONITOR_ERRORS) && class->ErrorRaised)
+            class->ErrorRaised(script, text);
+        break;
+    case PL_FOREIGN_CODE_LOADED:
+        if (session.timer.started && session.timer.clock == CLOCK_MONOTONIC)
+            start_timer();
+        pl_sample_timer_wind(&session.timer);
+        break;
+    case PL_STATE_CLOSED:
+        pl_functions_forget(&session.functions, version);
+        if (loads && class->ScriptUnloaded)
+            class->ScriptUnloaded(script);
+        break;
+    }
+}
+
+static void thread_begins(pl_observer *observer, lua_State *thread, bool closing)
+{
+    if (observer->hook_mask)
+        pl_tracer_thread_begins(&session.tracer, thread, closing);
+    pl_sample_timer_wind(&session.timer);
+}
+
+static void thread_ends(pl_observer *observer, lua_State *thread, int status)
+{
+    (void)observer;
+    (void)thread;
+    pl_tracer_thread_ends(&session.tracer, status);
+}
+
+static void take_sample(lua_State *L, const lua_Debug *event)
+{
+    const PERFLUA_PROFILER *class = pl_profiling_wants(PERFLUA_PRF_MONITOR_STACK_SAMPLES);
+    uint32_t weight = pl_sample_timer_weight(&session.timer);
+    if (class && class->StackSample && weight) {
+        pl_stack stack;
+        pl_stack_walk(&stack, &session.functions, L, event);
+        class->StackSample(pl_version_of(L)->script->name, stack.frames, stack.depth, weight);
+    }
+    pl_sample_timer_acknowledge(&session.timer);
+    pl_sample_timer_wind(&session.timer);
+}
+
+static void hook(pl_observer *observer, lua_State *L, lua_Debug *event)
+{
+    if (observer->hook_due)
+        take_sample(L, event);
+    pl_tracer_hook(&session.tracer, L, event);
+}
+
+/* Starting and stopping */
+
+static int claim(const char *name, pl_error *err)
+{
+    int rc = 0;
+    pthread_mutex_lock(&claim_lock);
+    if (*claimant)
+        rc = pl_fail(err, -EBUSY, "the profiler %s is active already, and a process can have one",
+                     claimant);
+    else
+        snprintf(claimant, sizeof claimant, "%s", name);
+    pthread_mutex_unlock(&claim_lock);
+    return rc;
+}
+
+static void clean_up(void)
+{
+    pl_profiler_close(&session.profiler);
+    pl_tracer_free(&session.tracer);
+    pl_functions_free(&session.functions);
+    memset(&session, 0, sizeof session);
+    pthread_mutex_lock(&claim_lock);
+    *claimant = '\0';
+    pthread_mutex_unlock(&claim_lock);
+}
+
+void pl_profiling_stop(void)
+{
+    pl_list_remove(&session.resource.link);
+    pl_sample_timer_stop(&session.timer);
+    session.host->guard.observer = NULL;
+    if (session.profiler.class->Shutdown)
+        session.profiler.class->Shutdown();
+    clean_up();
+}
+
+static void release(pl_resource *resource)
+{
+    (void)resource;
+    pl_profiling_stop();
+}
+
+static int initialize(pl_error *err)
+{
+    const pl_host_options *options = &session.host->options;
+    session.info = (PERFLUA_PROFILER_INFO){
+        .Version = PERFLUA_PROFILER_VERSION,
+        .Program = program_invocation_short_name,
+        .Files = options->paths,
+        .FileCount = (ULONG)options->path_count,
+        .SetEventMask = set_event_mask,
+        .GetEventMask = get_event_mask,
+        .SetSampleRate = set_sample_rate,
+        .CreateOutputFile = create_output_file,
+        .Log = log_text,
+    };
+    session.initializing = true;
+    HRESULT result = session.profiler.class->Initialize(&session.info);
+    session.initializing = false;
+    if (result == CORPROF_E_PROFILER_CANCEL_ACTIVATION)
+        return pl_fail(err, -ECANCELED, "it declined this process");
+    const char *complaint = session.complaint.message;
+    if (FAILED(result))
+        return pl_fail(err, -EIO, "Initialize failed with 0x%08X%s%s", (unsigned)result,
+                       *complaint ? ": " : "", complaint);
+    return 0;
+}
+
+int pl_profiling_start(pl_host *host, pl_profiler *profiler, pl_error *err)
+{
+    int rc = claim(pl_profiler_name(profiler->class), err);
+    if (rc < 0) {
+        pl_profiler_close(profiler);
+        return rc;
+    }
+    session.host = host;
+    session.profiler = *profiler;
+    session.timer.guard = &host->guard;
+    session.timer.rate = PERFLUA_PRF_DEFAULT_SAMPLE_RATE;
+    rc = initialize(err);
+    if (rc < 0) {
+        clean_up();
+        return rc;
+    }
+    session.tracer = (pl_tracer){
+        .class = profiler->class, .functions = &session.functions, .events = &session.events};
+    session.observer = (pl_observer){
+        .notice = notice, .thread_begins = thread_begins, .thread_ends = thread_ends, .hook = hook};
+    session.resource.release = release;
+    pl_list_append(&host->resources, &session.resource.link);
+    host->guard.observer = &session.observer;
+    return 0;
+}

@@ -1,0 +1,2 @@
+add_executable(profiler_bench EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/profiler_bench.c)
+target_link_libraries(profiler_bench PRIVATE pl_internal)
