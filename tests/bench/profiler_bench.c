@@ -1,5 +1,5 @@
-/* What profilers cost a script. The contenders take turns in one process, and each figure is the
- * best of many rounds that are long enough to hold several samples. */
+/* What profilers cost a script. A machine's speed drifts by more than that, so each round is timed
+ * between two of its floor, and the round with the median ratio is reported. */
 #include <lauxlib.h>
 #include <lualib.h>
 #include <stdio.h>
@@ -12,7 +12,7 @@
 #include "runtime/subscription.h"
 
 enum {
-    ROUNDS = 60,
+    ROUNDS = 101,
     SHORT_HANDLERS = 20000,
 };
 
@@ -41,75 +41,103 @@ static void check(int rc, const pl_error *err)
     }
 }
 
-static void keep_best(double *best, uint64_t began)
+/* The kernel's work on a signal is included, and other processes' turns are not. */
+static double cpu_milliseconds(void)
 {
-    double milliseconds = (double)(pl_clock_now() - began) / (double)PL_TICKS_PER_MILLISECOND;
-    if (*best == 0 || milliseconds < *best)
-        *best = milliseconds;
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
 }
 
-static void time_handlers(pl_host *host, const char *event, int count, double *best)
+static pl_host *host;
+static lua_State *bare_state;
+
+static void deliver(const char *event)
 {
     static const char line[] = "GET /index.html 200";
-    uint64_t began = pl_clock_now();
-    for (int i = 0; i < count; i++)
-        pl_subscriptions_deliver(
-            host, &(pl_delivery){.name = event, .data = line, .size = sizeof line - 1});
-    keep_best(best, began);
+    pl_subscriptions_deliver(host,
+                             &(pl_delivery){.name = event, .data = line, .size = sizeof line - 1});
 }
 
-typedef struct times {
-    double long_handler, short_handlers;
-} times;
+static void long_handler(void)
+{
+    deliver("long");
+}
 
-static void time_under(pl_host *host, const PERFLUA_PROFILER *class, times *best)
+static void short_handlers(void)
+{
+    for (int i = 0; i < SHORT_HANDLERS; i++)
+        deliver("short");
+}
+
+static void long_call_without_host(void)
+{
+    lua_getglobal(bare_state, "long");
+    lua_call(bare_state, 0, 0);
+}
+
+typedef struct contender {
+    const char *name;
+    void (*work)(void);
+    const PERFLUA_PROFILER *profiler; /* or NULL */
+} contender;
+
+static double time_of(contender timed)
 {
     pl_error err;
-    if (class)
-        check(pl_profiling_start(host, &(pl_profiler){.class = class}, &err), &err);
-    time_handlers(host, "long", 1, &best->long_handler);
-    time_handlers(host, "short", SHORT_HANDLERS, &best->short_handlers);
-    if (class)
+    if (timed.profiler) {
+        check(pl_profiling_start(host, &(pl_profiler){.class = timed.profiler}, &err), &err);
+        timed.work(); /* names the functions, which happens once */
+    }
+    double began = cpu_milliseconds();
+    timed.work();
+    double spent = cpu_milliseconds() - began;
+    if (timed.profiler)
         pl_profiling_stop();
-}
-
-static void time_bare(lua_State *L, double *best)
-{
-    uint64_t began = pl_clock_now();
-    lua_getglobal(L, "long");
-    lua_call(L, 0, 0);
-    keep_best(best, began);
-}
-
-static void report(const char *work, double own, const char *floor, double other,
-                   const char *target)
-{
-    printf("%s\t%.2f ms\t%s, %.2f ms\t%.3f\t%s\n", work, own, floor, other, own / other, target);
-}
-
-static void compare(pl_host *host, lua_State *bare_state)
-{
     char output[sizeof folder + 32];
     snprintf(output, sizeof output, "%s/perflua-%d.folded", folder, (int)getpid());
-    double bare = 0;
-    times none = {0};
-    times sampler = {0};
-    times calls = {0};
-    for (int round = 0; round < ROUNDS; round++) {
-        time_bare(bare_state, &bare);
-        time_under(host, NULL, &none);
-        time_under(host, &pl_sampler_class, &sampler);
-        unlink(output);
-        if (round % 10 == 0)
-            time_under(host, &pl_calls_class, &calls);
+    unlink(output);
+    return spent;
+}
+
+typedef struct pair {
+    double own, floor;
+} pair;
+
+static int by_ratio(const void *left, const void *right)
+{
+    const pair *a = left;
+    const pair *b = right;
+    double difference = a->own / a->floor - b->own / b->floor;
+    return (difference > 0) - (difference < 0);
+}
+
+static void compare(contender own, contender floor, size_t rounds, const char *target)
+{
+    pair pairs[ROUNDS];
+    for (size_t i = 0; i < rounds; i++) {
+        double before = time_of(floor);
+        pairs[i].own = time_of(own);
+        pairs[i].floor = (before + time_of(floor)) / 2;
     }
-    report("A long handler, no profiler", none.long_handler, "a bare Lua state", bare, "about 1");
-    report("A long handler, Perflua.Sampler", sampler.long_handler, "no profiler",
-           none.long_handler, "at most 1.03");
-    report("20,000 short handlers, Perflua.Sampler", sampler.short_handlers, "no profiler",
-           none.short_handlers, "at most 1.03");
-    report("A long handler, Perflua.Calls", calls.long_handler, "no profiler", none.long_handler,
-           "none");
+    qsort(pairs, rounds, sizeof *pairs, by_ratio);
+    pair median = pairs[rounds / 2];
+    printf("%s\t%.2f ms\t%s, %.2f ms\t%.3f\t%s\n", own.name, median.own, floor.name, median.floor,
+           median.own / median.floor, target);
+}
+
+static void compare_all(void)
+{
+    const contender unprofiled = {"no profiler", long_handler, NULL};
+    compare((contender){"A long handler, no profiler", long_handler, NULL},
+            (contender){"a bare Lua state", long_call_without_host, NULL}, ROUNDS, "about 1");
+    compare((contender){"A long handler, Perflua.Sampler", long_handler, &pl_sampler_class},
+            unprofiled, ROUNDS, "at most 1.03");
+    compare(
+        (contender){"20,000 short handlers, Perflua.Sampler", short_handlers, &pl_sampler_class},
+        (contender){"no profiler", short_handlers, NULL}, ROUNDS, "at most 1.03");
+    compare((contender){"A long handler, Perflua.Calls", long_handler, &pl_calls_class}, unprofiled,
+            ROUNDS / 10, "none");
 }
 
 int main(void)
@@ -129,16 +157,15 @@ int main(void)
                                .time_limit = PL_DEFAULT_TIME_LIMIT,
                                .memory_limit = PL_DEFAULT_MEMORY_LIMIT,
                                .open_perf = pl_open_perf};
-    pl_host *host;
     pl_error err = {"the script does not load"};
     pl_diagnostics diagnostics = {0};
     check(pl_host_open(&options, &host, &err), &err);
     check(pl_host_load(host, &diagnostics), &err);
-    lua_State *bare_state = luaL_newstate();
+    bare_state = luaL_newstate();
     luaL_openlibs(bare_state);
     check(-luaL_dostring(bare_state, WORK), &err);
 
-    compare(host, bare_state);
+    compare_all();
 
     lua_close(bare_state);
     pl_host_close(host);
