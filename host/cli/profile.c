@@ -280,7 +280,7 @@ const pl_command pl_command_profile = {
             "Ctrl-C ends it early, with the samples so far.\n"
             "\n"
             "Options:\n" PL_REMOTE_HELP "  --seconds N      how long to sample (10)\n"
-            "  --rate N         samples for each second that Lua runs (500; 10000 at most)\n"
+            "  --rate N         samples for each second that Lua runs (250; 10000 at most)\n"
             "  --top            print the hottest functions instead\n"
             "  --svg FILE       write a flame graph instead; may be combined with --top\n"
             "\n"

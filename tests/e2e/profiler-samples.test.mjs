@@ -27,17 +27,17 @@ test('a function gets the share of the samples that it has of the time', async (
        in_hot = in_hot + perf.now() - began
        cold()
        in_both, ticks = in_both + perf.now() - began, ticks + 1
-       if ticks == 500 then timer:cancel() print(in_hot / in_both, in_both) print "done" end
+       if ticks == 800 then timer:cancel() print(in_hot / in_both, in_both) print "done" end
      end)`,
   );
   const [share, seconds] = stdout.split(/\s/).map(Number);
   const sampled = samples(folded, /;hot \(app\.lua:2\)/) / samples(folded);
   assert.ok(Math.abs(sampled - share) <= 0.05, `${sampled} of the samples, ${share} of the time`);
-  assert.ok(Math.abs(samples(folded) / 500 / seconds - 1) < 0.2, `${samples(folded)} in ${seconds} s`);
+  assert.ok(Math.abs(samples(folded) / 250 / seconds - 1) < 0.2, `${samples(folded)} in ${seconds} s`);
 });
 
 test('stacks name handlers, coroutines, modules, tail calls and C functions', async (box) => {
-  box.write('lib/util.lua', 'local M = {}\nfunction M.spin() for _ = 1, 5e6 do end end\nreturn M');
+  box.write('lib/util.lua', 'local M = {}\nfunction M.spin() for _ = 1, 1e7 do end end\nreturn M');
   const { folded } = await foldedOf(
     box,
     `local spin = require "lib.util".spin
@@ -47,7 +47,7 @@ test('stacks name handlers, coroutines, modules, tail calls and C functions', as
      local function deep(n) if n > 0 then deep(n - 1) else spin() end end
      perf.spawn(on_tick)
      perf.on("unload", function() spin() end)
-     perf.spawn(function() deep(300) local _ = ("a"):rep(250):find ".-.-b" print "done" end)`,
+     perf.spawn(function() deep(300) local _ = ("a"):rep(350):find ".-.-b" print "done" end)`,
   );
   const spin = 'M.spin (lib/util.lua:2)';
   const stacks = folded.split('\n').map((line) => line.replace(/ \d+$/, ''));
@@ -65,7 +65,7 @@ test('a blocking call is not broken, and gets its samples', async (box) => {
   const script = 'print(io.popen("sleep 0.3; echo whole"):read "l") print "done"';
   const { folded, stdout } = await foldedOf(box, script);
   assert.equal(stdout, 'whole\ndone\n');
-  assert.ok(samples(folded, /;(file:read|io\.popen) \[C\]$/) >= 140, folded);
+  assert.ok(samples(folded, /;(file:read|io\.popen) \[C\]$/) >= 70, folded);
 });
 
 test("a C library's blocking calls are not broken either", async (box) => {
@@ -87,7 +87,7 @@ test('the time limit still ends a loop and a blocked read', async (box) => {
     perf.spawn(function() print "done" end)`;
   const { folded, stderr } = await foldedOf(box, script, SAMPLER, ['--time-limit', '0.2']);
   assert.equal(stderr.match(/time limit: ran for more than 0\.2 s/g).length, 2);
-  assert.ok(samples(folded, /;spin /) >= 90, folded);
+  assert.ok(samples(folded, /;spin /) >= 40, folded);
 });
 
 test('the file is written while the host runs, and an idle host is left asleep', async (box) => {

@@ -39,7 +39,7 @@ typedef LONG HRESULT;
 #define PERFLUA_PRF_MONITOR_IMMUTABLE PERFLUA_PRF_ENABLE_OBJECT_ALLOCATED
 
 /* In samples a second. */
-#define PERFLUA_PRF_DEFAULT_SAMPLE_RATE 500
+#define PERFLUA_PRF_DEFAULT_SAMPLE_RATE 250
 #define PERFLUA_PRF_MAX_SAMPLE_RATE 10000
 
 /* Valid, with its texts, until Shutdown returns. A function keeps its record across reloads for as
