@@ -1,9 +1,9 @@
 #include "fuzz.h"
 
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/list.h"
 #include "base/text.h"
@@ -27,9 +27,15 @@ void fuzz_seed(pl_buffer *input)
     *input = (pl_buffer){0};
 }
 
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *position)
+{
+    (void)status, (void)kind, (void)position;
+    return remove(path);
+}
+
 static void remove_folder(void)
 {
-    rmdir(folder);
+    nftw(folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
 }
 
 const pl_buffer *fuzz_prepare(size_t *seed_count)

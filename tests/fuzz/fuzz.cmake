@@ -40,6 +40,9 @@ foreach(target identifiers_fuzz path_fuzz snapshot_fuzz) # see neighbours.h
 endforeach()
 if(PERFLUA_SANITIZE MATCHES fuzzer)
   target_sources(manifest_fuzz PRIVATE ${here}/manifest_mutator.c)
+  foreach(target device_fuzz request_fuzz schema_fuzz snapshot_fuzz)
+    target_sources(${target} PRIVATE ${here}/framed_mutator.c)
+  endforeach()
 endif()
 
 add_test(NAME fuzz/search COMMAND ${here}/run.sh)

@@ -55,7 +55,7 @@ int __wrap_pl_runtime_connect(const char *path)
     if (is_sample) {
         sample_descriptor = descriptor;
         from_sample.length = 0;
-        sample_greet(NEIGHBOUR_SAMPLE_PID, &from_sample);
+        sample_greet(NEIGHBOUR_SAMPLE_PID, &sample.catalog, &from_sample);
     } else if (descriptor == sample_descriptor) {
         sample_descriptor = -1;
     }

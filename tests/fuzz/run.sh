@@ -41,7 +41,7 @@ search() {
     else
         corpus=$build/corpus/short
         rm -rf "$corpus"
-        arguments+=(-seed=1 -runs=$SHORT_RUNS -reload=0)
+        arguments+=(-seed=1 -runs="$SHORT_RUNS" -reload=0)
     fi
     [ ! -f "tests/fuzz/$name.dict" ] || arguments+=(-dict="tests/fuzz/$name.dict")
     arguments+=("$corpus")

@@ -61,7 +61,7 @@ void sample_write_rows(pl_block_writer *writer, const pl_filter *filter, void *c
     pl_store_select(filter->key == 1 ? &named : &unnamed, filter, write_row, writer);
 }
 
-void sample_greet(uint32_t pid, pl_buffer *out)
+void sample_greet(uint32_t pid, const pl_catalog *catalog, pl_buffer *out)
 {
     pl_hello hello = {.version = PL_WIRE_VERSION,
                       .pid = pid,
@@ -69,7 +69,7 @@ void sample_greet(uint32_t pid, pl_buffer *out)
                       .started = pid,
                       .source = "sample"};
     pl_hello_encode(&hello, out);
-    pl_catalog_encode(&sample.catalog, out);
+    pl_catalog_encode(catalog, out);
 }
 
 void sample_reply(const pl_request *request, pl_buffer *out)

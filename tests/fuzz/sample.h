@@ -31,7 +31,7 @@ const pl_counter_set *sample_set(uint32_t key);
 void sample_write_rows(pl_block_writer *writer, const pl_filter *filter, void *context);
 
 /* Each appends the frames that the provider would send. */
-void sample_greet(uint32_t pid, pl_buffer *out);
+void sample_greet(uint32_t pid, const pl_catalog *catalog, pl_buffer *out);
 void sample_reply(const pl_request *request, pl_buffer *out);
 
 #endif

@@ -16,19 +16,21 @@ enum {
     SCRIPTED_PID = 2,
 };
 
-static void seed(bool changes_catalog)
+/* A greeting with these sets and two replies, with the catalog again between them if asked. */
+static void seed(uint32_t pid, pl_catalog catalog, bool repeats_catalog)
 {
-    const pl_filter filters[SAMPLE_SETS] = {{1, true, NULL, 0, (const char *[]){"sda"}, 1},
-                                            {.key = 2, .all_counters = true},
-                                            {.key = 3, .all_counters = true}};
     const pl_watch watches[SAMPLE_SETS] = {0};
-    pl_request request = {PL_VERB_COLLECT, false, watches, SAMPLE_SETS, filters, SAMPLE_SETS, NULL};
+    pl_filter filters[SAMPLE_SETS];
+    uint32_t count = (uint32_t)catalog.count;
+    for (uint32_t i = 0; i < count; i++)
+        filters[i] = (pl_filter){.key = catalog.entries[i].key, .all_counters = true};
     pl_buffer input = {0};
-    sample_greet(SCRIPTED_PID, &input);
+    sample_greet(pid, &catalog, &input);
     for (sample.round = 0; sample.round < 2; sample.round++) {
-        if (sample.round && changes_catalog)
-            pl_catalog_encode(&sample.catalog, &input);
-        sample_reply(&request, &input);
+        if (sample.round && repeats_catalog)
+            pl_catalog_encode(&catalog, &input);
+        sample_reply(&(pl_request){PL_VERB_COLLECT, false, watches, count, filters, count, NULL},
+                     &input);
     }
     fuzz_seed(&input);
 }
@@ -36,8 +38,20 @@ static void seed(bool changes_catalog)
 void fuzz_start(void)
 {
     sample_load();
-    seed(false);
-    seed(true);
+    REQUIRE(pl_repository_install(sample.schema, &(bool){false}, NULL) == 0);
+    pl_catalog_entry *entries = sample.catalog.entries;
+    seed(SCRIPTED_PID, sample.catalog, false);
+    for (size_t i = 0; i < SAMPLE_SETS; i++)
+        seed(SCRIPTED_PID, (pl_catalog){&entries[i], 1}, i > 0);
+
+    /* Sets that the installed schema completes. */
+    pl_catalog_entry partial[] = {{2, PL_DESCRIBED_BY_TEMPLATE, sample_set(2)},
+                                  {3, PL_DESCRIBED_BY_NAME, sample_set(3)}};
+    seed(SCRIPTED_PID, (pl_catalog){partial, 2}, false);
+
+    /* The other provider's pid, as in another namespace, and one set twice. */
+    pl_catalog_entry twice[] = {entries[2], entries[2]};
+    seed(NEIGHBOUR_SAMPLE_PID, (pl_catalog){twice, 2}, false);
 }
 
 static int check_reading(const pl_reading *reading, void *context)
