@@ -88,6 +88,8 @@ static void release_counters(lua_State *L, const binding *bound, pl_record *reco
             pl_values_change(view, record, &change, 1, &err) < 0)
             pl_raise(L, &err);
     }
+    if (pl_view_pin(view, record, false) < 0)
+        luaL_error(L, "out of memory");
 }
 
 static void read_tables_of(lua_State *L, const pl_lua_set *set, bool hand_over)
@@ -137,10 +139,17 @@ static void set_binding(lua_State *L, int handle)
     lua_pop(L, 1);
 }
 
+/* A version that has been replaced must not take its counters back from the new one. */
+static bool has_handed_over(lua_State *L)
+{
+    const pl_version *version = pl_version_of(L);
+    return version->phase >= PL_PHASE_ENDING && version->generation != version->host->current;
+}
+
 void pl_bind_refresh(lua_State *L, int handle)
 {
     pl_record *record = pl_handle_peek(lua_touserdata(L, handle));
-    if (push_binding(L, handle) && record)
+    if (push_binding(L, handle) && record && !has_handed_over(L))
         read_table(L, record);
     lua_pop(L, 1);
 }
@@ -202,6 +211,8 @@ int pl_bind_method(lua_State *L)
     pl_handle *handle = luaL_checkudata(L, 1, PL_INSTANCE_TYPE);
     luaL_argexpected(L, lua_istable(L, 2) || lua_isnil(L, 2), 2, "table");
     lua_settop(L, 2);
+    if (has_handed_over(L))
+        return 1;
     if (lua_isnil(L, 2)) {
         unbind(L);
         return 0;
@@ -214,8 +225,12 @@ int pl_bind_method(lua_State *L)
     bound->handle = handle;
     lua_pushvalue(L, 2);
     lua_setiuservalue(L, -2, 1);
-    pl_handle_check_writable(L, handle);
+    pl_record *record = pl_handle_check_writable(L, handle);
     set_binding(L, 1);
+    if (pl_view_pin(handle->set->view, record, true) < 0) {
+        pl_bind_forget(L, 1);
+        return luaL_error(L, "out of memory");
+    }
     pl_version_of(L)->read_bound_tables = read_bound_tables;
     pl_bind_refresh(L, 1);
     return 1;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "bindings/bind.h"
 #include "bindings/module.h"
 
 const char pl_handle_tag = 0;
@@ -133,7 +134,9 @@ void pl_handle_delete_named(lua_State *L, pl_lua_set *set, int name, pl_record_r
     pl_record *record = pl_record_resolve(set->live, reference);
     if (record && pl_view_delete(set->view, record) < 0)
         luaL_error(L, "out of memory");
-    if (handle && handle->reference.serial == reference.serial)
+    if (handle && handle->reference.serial == reference.serial) {
         handle->deleted = true;
+        pl_bind_forget(L, lua_gettop(L));
+    }
     lua_pop(L, 2);
 }

@@ -64,7 +64,7 @@ int pl_instance_get(lua_State *L, int index, const pl_counter *counter)
     pl_handle *handle = lua_touserdata(L, index);
     const pl_view *view = handle->set->view;
     const pl_record *record = pl_handle_check_readable(L, handle);
-    if (record && pl_record_state(record, pl_view_place(view, counter).slot) == PL_CELL_BOUND)
+    if (record && record->pins)
         pl_bind_refresh(L, index);
     pl_value_push(L, view, pl_handle_peek(handle), counter);
     return 1;

@@ -50,7 +50,9 @@ local function publish(info)
     ["Keys"] = keys,
     ["% Hits"] = field.keyspace_hits,
     ["RedisLookups"] = field.keyspace_hits + field.keyspace_misses,
-    ["Uptime"] = math.max(0, perf.ticks() - perf.ticks(tonumber(field.uptime_in_seconds))),
+    -- On the server's own clock, which may have run for longer than this machine's.
+    ["Uptime"] = 0,
+    ["RedisTime"] = perf.ticks(tonumber(field.uptime_in_seconds)),
   }
 end
 

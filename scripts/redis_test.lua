@@ -2,7 +2,7 @@ local test = require "perf.test"
 
 local function info_reply(run_id, commands)
   local body = table.concat({
-    "# Server", "run_id:" .. run_id, "uptime_in_seconds:90",
+    "# Server", "run_id:" .. run_id, "uptime_in_seconds:90000000",
     "connected_clients:3", "used_memory:1048576", "total_connections_received:5",
     "total_commands_processed:" .. commands, "evicted_keys:0",
     "keyspace_hits:" .. commands // 4, "keyspace_misses:" .. commands // 4 * 3,
@@ -26,7 +26,7 @@ test.case("reads INFO when a consumer asks", function()
   test.near(commands:value(), 100)
   test.near(hits:value(), 25)
   test.equal(host:raw [[\Redis\Keys]], 9)
-  test.near(host:value [[\Redis\Uptime]], 90)
+  test.near(host:value [[\Redis\Uptime]], 90000000)
 end)
 
 test.case("a server that is down, slow or refusing is unknown, not zero", function()

@@ -19,12 +19,11 @@ typedef struct evaluation {
     void *context;
 } evaluation;
 
-/* Appends the function on top of the stack to the list at `list`, unless the set after it has it.
- */
+/* Appends the value on top of the stack to the list at `list`, unless the set after it has it. */
 static void enlist(lua_State *L, int list)
 {
     lua_pushvalue(L, -1);
-    if (!lua_isfunction(L, -1) || lua_iscfunction(L, -1) || lua_rawget(L, list + 1) != LUA_TNIL) {
+    if (lua_rawget(L, list + 1) != LUA_TNIL) {
         lua_pop(L, 1);
         return;
     }
@@ -36,26 +35,37 @@ static void enlist(lua_State *L, int list)
     lua_pop(L, 1);
 }
 
-static void enlist_values(lua_State *L, int table, int list)
+static bool is_lua_function(lua_State *L)
 {
-    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
-        enlist(L, list);
+    return lua_isfunction(L, -1) && !lua_iscfunction(L, -1);
+}
+
+static void enlist_functions(lua_State *L, int table, int list)
+{
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+        if (is_lua_function(L))
+            enlist(L, list);
+    }
 }
 
 /* A local outlives the top level only as an upvalue. This searches outward from the handlers and
- * the global functions, and returns the upvalue's number with its function on top, or 0. */
+ * the global functions, through the functions that they use or keep in a table, and returns the
+ * upvalue's number with its function on top, or 0. */
 static int find_local(lua_State *L, const char *name)
 {
     lua_newtable(L);
     int list = lua_gettop(L);
     lua_newtable(L);
     lua_pushglobaltable(L);
-    enlist_values(L, LUA_REGISTRYINDEX, list);
-    enlist_values(L, lua_gettop(L), list);
-    for (lua_Integer i = 1; lua_rawgeti(L, list, i) == LUA_TFUNCTION; i++) {
+    enlist_functions(L, LUA_REGISTRYINDEX, list);
+    enlist_functions(L, lua_gettop(L), list);
+    for (lua_Integer i = 1; lua_rawgeti(L, list, i) != LUA_TNIL; i++) {
+        if (lua_istable(L, -1))
+            enlist_functions(L, lua_gettop(L), list);
         const char *each;
         for (int number = 1; (each = lua_getupvalue(L, -1, number)); number++) {
-            enlist(L, list);
+            if (is_lua_function(L) || lua_istable(L, -1))
+                enlist(L, list);
             lua_pop(L, 1);
             if (strcmp(each, name) == 0)
                 return number;

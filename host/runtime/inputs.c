@@ -132,6 +132,16 @@ static pl_input look_again(const char *path)
     return seen;
 }
 
+void pl_inputs_include(pl_inputs *inputs, const pl_inputs *others)
+{
+    for (const pl_input *other = others->first; other; other = other->next) {
+        if (find(inputs, other->path))
+            continue;
+        pl_input now = look_again(other->path);
+        note(inputs, &now, NULL);
+    }
+}
+
 pl_survey pl_inputs_survey(const pl_inputs *inputs)
 {
     pl_survey survey = {0};

@@ -42,6 +42,9 @@ int pl_inputs_read(pl_inputs *inputs, const pl_inputs *running, const char *path
  * with its NUL. Hidden files and tests are left out. */
 int pl_inputs_list(pl_inputs *inputs, const char *folder, pl_buffer *out, pl_error *err);
 
+/* Notes those of `others` that it lacks, as they are now. */
+void pl_inputs_include(pl_inputs *inputs, const pl_inputs *others);
+
 bool pl_inputs_is_script(const char *path);
 
 /* Whether a folder would host a file of this name. */

@@ -17,9 +17,9 @@ typedef struct pl_journal_entry {
     pl_live_set *set;
     pl_record *record;
     pl_list *previous; /* DELETED: its place */
-    pl_cell *cells;    /* WRITTEN: these three as they were */
+    pl_cell *cells;    /* WRITTEN: these four as they were */
     uint8_t *states;
-    uint32_t touched;
+    uint32_t touched, pins;
 } entry;
 
 static uint32_t hash_of(const pl_record *record)
@@ -85,7 +85,8 @@ int pl_journal_before_write(pl_journal *journal, pl_live_set *set, pl_record *re
         return -ENOMEM;
     if (record->states)
         memcpy(states, record->states, set->slot_count);
-    *added = (entry){.cells = cells, .states = states, .touched = record->touched};
+    *added =
+        (entry){.cells = cells, .states = states, .touched = record->touched, .pins = record->pins};
     append(journal, added, WRITTEN, set, record);
     return 0;
 }
@@ -132,6 +133,7 @@ static void restore_values(const entry *saved)
     if (record->states)
         memcpy(record->states, saved->states, saved->set->slot_count);
     record->touched = saved->touched;
+    record->pins = saved->pins;
 }
 
 void pl_journal_undo(pl_journal *journal)

@@ -28,6 +28,7 @@ typedef struct pl_record {
     uint8_t *states;  /* of pl_cell_state; NULL while all are plain */
     uint32_t touched; /* when it was last written, as a pl_stamp */
     uint32_t index;
+    uint32_t pins;     /* the tables bound to it, which keep it from expiring */
     pl_cell storage[]; /* followed by the name */
 } pl_record;
 

@@ -1,4 +1,5 @@
-/* Tables are numbered as they are met, and written in that order: their pairs, then an END. */
+/* Tables are numbered as they are met, and written in that order: their pairs, then an END.
+ * Long strings are numbered too, below zero, so that one that is shared is copied once. */
 #include "runtime/plain_data.h"
 
 #include <lauxlib.h>
@@ -13,6 +14,7 @@ typedef enum tag {
     INTEGER,
     FLOAT,
     STRING,
+    LONG_STRING, /* its number, and the first time a STRING */
     TABLE,
 } tag;
 
@@ -21,14 +23,15 @@ enum {
     ROOT = 1,
     OUT,
     NAME,
-    NUMBERS, /* of the tables */
+    NUMBERS, /* of the tables and long strings */
     TABLES,
     PARENTS,
     KEYS,
 };
 
 enum {
-    SHOWN_KEYS = 8
+    SHOWN_KEYS = 8,
+    LONGEST_SHORT_STRING = 40, /* up to here, Lua itself keeps one copy of each */
 };
 
 static void push_key_name(lua_State *L, int key)
@@ -99,6 +102,26 @@ static void put(pl_buffer *out, tag kind, const void *bytes, size_t size)
     pl_buffer_append(out, bytes, size);
 }
 
+static void pack_string(lua_State *L, int index, pl_buffer *out)
+{
+    size_t length;
+    const char *text = lua_tolstring(L, index, &length);
+    if (length > LONGEST_SHORT_STRING) {
+        lua_pushvalue(L, index);
+        bool repeated = lua_rawget(L, NUMBERS) != LUA_TNIL;
+        lua_Integer number = repeated ? lua_tointeger(L, -1) : -1 - (lua_Integer)out->length;
+        lua_pop(L, 1);
+        put(out, LONG_STRING, &number, sizeof number);
+        if (repeated)
+            return;
+        lua_pushvalue(L, index);
+        lua_pushinteger(L, number);
+        lua_rawset(L, NUMBERS);
+    }
+    put(out, STRING, &length, sizeof length);
+    pl_buffer_append(out, text, length);
+}
+
 static void pack_value(lua_State *L, int index, lua_Integer parent, int key, pl_buffer *out)
 {
     if (lua_isboolean(L, index)) {
@@ -110,10 +133,7 @@ static void pack_value(lua_State *L, int index, lua_Integer parent, int key, pl_
     } else if (lua_istable(L, index)) {
         put(out, TABLE, &(lua_Integer){number_table(L, index, parent, key)}, sizeof(lua_Integer));
     } else {
-        size_t length;
-        const char *text = lua_tolstring(L, index, &length);
-        put(out, STRING, &length, sizeof length);
-        pl_buffer_append(out, text, length);
+        pack_string(L, index, out);
     }
 }
 
@@ -171,7 +191,7 @@ static void take(const char **at, void *out, size_t size)
     *at += size;
 }
 
-/* The tables made so far are at stack index 1, by number. */
+/* The tables and long strings made so far are at stack index 1, by number. */
 static void push_table(lua_State *L, lua_Integer number)
 {
     if (lua_rawgeti(L, 1, number) == LUA_TTABLE)
@@ -182,14 +202,34 @@ static void push_table(lua_State *L, lua_Integer number)
     lua_rawseti(L, 1, number);
 }
 
+static void unpack_string(lua_State *L, const char **at)
+{
+    size_t length;
+    take(at, &length, sizeof length);
+    lua_pushlstring(L, *at, length);
+    *at += length;
+}
+
+static void unpack_long_string(lua_State *L, const char **at)
+{
+    lua_Integer number;
+    take(at, &number, sizeof number);
+    if (lua_rawgeti(L, 1, number) == LUA_TSTRING)
+        return;
+    lua_pop(L, 1);
+    ++*at;
+    unpack_string(L, at);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, 1, number);
+}
+
 static void unpack_value(lua_State *L, const char **at)
 {
     tag kind = (unsigned char)*(*at)++;
     if (kind == STRING) {
-        size_t length;
-        take(at, &length, sizeof length);
-        lua_pushlstring(L, *at, length);
-        *at += length;
+        unpack_string(L, at);
+    } else if (kind == LONG_STRING) {
+        unpack_long_string(L, at);
     } else if (kind == FLOAT) {
         lua_Number number;
         take(at, &number, sizeof number);

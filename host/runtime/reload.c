@@ -80,6 +80,8 @@ static void abandon(pl_host *host, pl_generation *next)
     pl_journal_undo(&host->ledger.journal);
     host->failed_inputs = next->inputs;
     next->inputs = (pl_inputs){0};
+    if (host->current) /* saving a file that this attempt never got to is worth another too */
+        pl_inputs_include(&host->failed_inputs, &host->current->inputs);
     pl_generation_free(next);
 }
 

@@ -203,6 +203,8 @@ void pl_task_run_finalizer(lua_State *L)
     lua_State *thread = lua_newthread(L);
     lua_insert(L, -3);
     lua_xmove(L, thread, 2);
+    size_t limit = version->memory_limit; /* there is none while the host is at work */
+    pl_version_enter(version, version->path);
     int results;
     int status = pl_guard_resume(guard, thread, L, 1, &results);
     /* A task that runs out of time in here reports that itself. */
@@ -213,6 +215,8 @@ void pl_task_run_finalizer(lua_State *L)
         pl_trouble_note(version, "__gc", PL_TASK_RAISED, failure.message);
     }
     pl_guard_close_thread(guard, thread);
+    pl_version_leave(version);
+    version->memory_limit = limit;
     lua_pop(L, 1);
 }
 

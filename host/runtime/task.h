@@ -54,7 +54,7 @@ void pl_task_wake(pl_task *task);
 /* In `finish`: whether it was the timeout that ended the wait. */
 bool pl_task_timed_out(lua_State *L);
 
-/* Calls the finalizer under the object on top of the stack, under the time limit, and pops both. */
+/* Calls the finalizer under the object on top of the stack, under the limits, and pops both. */
 void pl_task_run_finalizer(lua_State *L);
 
 /* A function that a script has given the host to call. */

@@ -1,6 +1,7 @@
 #include "runtime/ticker.h"
 
 #include <lauxlib.h>
+#include <stdlib.h>
 
 #include "runtime/task.h"
 #include "runtime/trouble.h"
@@ -16,10 +17,17 @@ struct pl_ticker {
     bool ticking; /* its handler is running or waiting */
 };
 
+/* A timer of the previous version. They are sorted by kind, and then by age. */
 typedef struct rhythm {
-    uint64_t interval, due;
-    bool repeats, taken;
+    uint64_t kind, due;
+    size_t order;
+    size_t taken; /* in the first of a kind: how many of that kind are used up */
 } rhythm;
+
+static uint64_t kind_of(uint64_t interval, bool repeats)
+{
+    return interval * 2 + repeats;
+}
 
 static void release_if_over(lua_State *L, pl_ticker *ticker)
 {
@@ -76,20 +84,37 @@ static void tick(pl_timer *timer)
                                                  .context = ticker});
 }
 
+/* The oldest rhythm of this kind that is left, or NULL. */
+static const rhythm *take_rhythm(pl_buffer *inherited, uint64_t kind)
+{
+    rhythm *all = (rhythm *)(void *)inherited->data;
+    size_t count = inherited->length / sizeof *all;
+    size_t first = 0;
+    for (size_t end = count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (all[middle].kind < kind)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    size_t next = first < count ? first + all[first].taken : count;
+    if (next == count || all[first].kind != kind || all[next].kind != kind)
+        return NULL;
+    all[first].taken++;
+    return &all[next];
+}
+
 /* A one-off timer is known to stand for an old one only when the top level starts it. */
 static uint64_t first_due(pl_version *version, uint64_t interval, bool repeats)
 {
     uint64_t now = pl_timers_now(&version->host->timers);
     bool loading = version->phase == PL_PHASE_LOADING;
-    rhythm *rhythms = (rhythm *)(void *)version->inherited_ticks.data;
-    size_t count = loading || repeats ? version->inherited_ticks.length / sizeof *rhythms : 0;
-    for (size_t i = 0; i < count; i++) {
-        rhythm *old = &rhythms[i];
-        if (old->taken || old->interval != interval || old->repeats != repeats ||
-            old->due > now + interval || (!loading && old->due + interval < now))
-            continue;
-        old->taken = true;
-        return old->due;
+    if (!loading && !repeats)
+        return now + interval;
+    for (const rhythm *old;
+         (old = take_rhythm(&version->inherited_ticks, kind_of(interval, repeats)));) {
+        if (old->due <= now + interval && (loading || old->due + interval >= now))
+            return old->due;
     }
     return now + interval;
 }
@@ -114,14 +139,26 @@ void pl_ticker_cancel(lua_State *L, pl_ticker *ticker)
     release_if_over(L, ticker);
 }
 
+static int compare_rhythms(const void *left, const void *right)
+{
+    const rhythm *a = left;
+    const rhythm *b = right;
+    if (a->kind != b->kind)
+        return a->kind < b->kind ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
 void pl_tickers_inherit(pl_version *version, const pl_version *previous)
 {
+    pl_buffer *inherited = &version->inherited_ticks;
     pl_list_each (node, &previous->tickers) {
         const pl_ticker *old = PL_CONTAINER(node, pl_ticker, link);
-        rhythm kept = {old->interval, old->timer.due, old->repeats, false};
+        rhythm kept = {kind_of(old->interval, old->repeats), old->timer.due, inherited->length, 0};
         if (old->interval && pl_timer_is_running(&old->timer))
-            pl_buffer_append(&version->inherited_ticks, &kept, sizeof kept);
+            pl_buffer_append(inherited, &kept, sizeof kept);
     }
+    if (inherited->length)
+        qsort(inherited->data, inherited->length / sizeof(rhythm), sizeof(rhythm), compare_rhythms);
 }
 
 void pl_tickers_stop(pl_version *version)

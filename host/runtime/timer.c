@@ -1,5 +1,7 @@
 #include "runtime/timer.h"
 
+#define LONGEST_PASS (10 * PL_TICKS_PER_MILLISECOND)
+
 enum {
     FAKE_START_SECONDS = 1000000, /* leaves room for start times in the past */
     MOST_FIRINGS_IN_NO_TIME = 1000000,
@@ -74,12 +76,14 @@ static void fire_first(pl_timers *timers)
 
 static void set_alarm(pl_timers *timers);
 
-/* Timers started in this pass wait for the next, so the loop gets to its sockets in between. */
+/* Timers started in this pass wait for the next, and so do the rest of a long one: the loop must
+ * get to its consumers and signals in between. */
 static void fire_due(pl_timers *timers)
 {
     uint64_t now = pl_clock_now();
     uint64_t last = timers->last_sequence;
-    while (timers->first && timers->first->due <= now && timers->first->sequence <= last)
+    while (timers->first && timers->first->due <= now && timers->first->sequence <= last &&
+           pl_clock_now() - now < LONGEST_PASS)
         fire_first(timers);
     set_alarm(timers);
 }

@@ -5,15 +5,6 @@
 
 #define NO_SLOT UINT32_MAX
 
-static bool is_bound(const pl_view *view, const pl_record *record)
-{
-    for (uint32_t slot = 0; record->states && slot < view->live->slot_count; slot++) {
-        if (record->states[slot] == PL_CELL_BOUND)
-            return true;
-    }
-    return false;
-}
-
 /* Sweeps are a microsecond an instance apart at least, which keeps them to about 1% of the time. */
 static void schedule_sweep(pl_view *view, uint64_t now, uint64_t delay)
 {
@@ -32,7 +23,7 @@ static void sweep(pl_timer *timer)
         uint32_t age = pl_stamp(now) - record->touched;
         if (age < ttl)
             oldest = age > oldest ? age : oldest;
-        else if (!is_bound(view, record))
+        else if (!record->pins)
             view->has_expired_any |= pl_view_delete(view, record) == 0;
     }
     if (pl_store_count(&view->live->store))
@@ -143,6 +134,15 @@ int pl_view_create(pl_view *view, const char *name, size_t length, uint32_t id, 
     if (view->ttl && !pl_timer_is_running(&view->sweep))
         schedule_sweep(view, pl_timers_now(view->ledger->timers), view->ttl);
     *out = record;
+    return 0;
+}
+
+int pl_view_pin(pl_view *view, pl_record *record, bool pinned)
+{
+    if (pl_journal_before_write(&view->ledger->journal, view->live, record) < 0)
+        return -ENOMEM;
+    record->pins = pinned ? record->pins + 1 : record->pins - 1;
+    record->touched = view->ledger->stamp;
     return 0;
 }
 

@@ -72,4 +72,7 @@ int pl_view_create(pl_view *view, const char *name, size_t length, uint32_t id, 
                    pl_error *err);
 int pl_view_delete(pl_view *view, pl_record *record);
 
+/* Keeps the instance from expiring, or takes back one such call. Returns 0 or -ENOMEM. */
+int pl_view_pin(pl_view *view, pl_record *record, bool pinned);
+
 #endif

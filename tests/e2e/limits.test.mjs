@@ -144,6 +144,27 @@ test('while Lua is stuck in C, consumers get the last values and SIGTERM works',
   assert.deepEqual(fs.readdirSync(box.runtimeDir), []);
 });
 
+test('a long queue of due handlers holds up neither consumers nor SIGTERM', async (box) => {
+  const host = await hostApp(
+    box,
+    `local function work() x:increment "A" local stop = perf.now() + 0.002 repeat until perf.now() > stop end
+    for _ = 1, 100000 do perf.spawn(work) end`,
+  );
+  await until(async () => Number(await box.raw(A)) > 0);
+  assert.equal((await host.stop()).status, 0);
+});
+
+test('a finalizer is under the memory limit even when the host collects', async (box) => {
+  const host = await hostApp(box, '', ['--no-watch', '--memory-limit', '4M']);
+  await box.run([
+    'eval',
+    `collectgarbage "stop" setmetatable({}, {__gc = function() hoard = ("x"):rep(1 << 26) end})
+    return ("x"):rep(1 << 30)`,
+  ]);
+  assert.equal(await evaluate(box, 'hoard == nil'), 'true');
+  await host.waitFor(/eval:1: not enough memory/);
+});
+
 test('SIGTERM ends a loop even without a time limit', async (box) => {
   const host = await hostApp(
     box,

@@ -125,6 +125,15 @@ test('an empty or missing file never replaces working code', async (box) => {
   await box.untilRaw(stat('Reload OK'), 1);
 });
 
+test('after a failed reload, saving a file that it never got to is noticed', async (box) => {
+  await hostApp(box, 'assert(not io.open "obstacle")', [], { 'last.lua': 'name = "last"' });
+  box.write('obstacle', '');
+  assert.equal((await box.run(['reload'])).status, 1);
+  fs.rmSync(box.path('obstacle'));
+  box.write('last.lua', setsA(7));
+  await box.untilRaw(A, 7);
+});
+
 test('a failed reload leaves no trace, in any script', async (box) => {
   await hostApp(box, 'x:update{A = 1, Note = "old"} set:instance "kept"', ['--no-watch'], {
     'last.lua': '',
@@ -237,7 +246,9 @@ test('eval runs inside the script that is picked', async (box) => {
     assert.equal(result.status, 1);
   };
   await fails(['eval', '1'], /no Lua host is running/);
-  const script = 'local count = 5 perf.every(99, function() x:set("A", count) end)';
+  const script = `local count, steps = 5, {}
+    function steps.publish() x:set("A", count) end
+    perf.every(99, function() steps.publish() end)`;
   await hostApp(box, script, [], { 'second.lua': 'name = "second"' });
   await fails(['eval', '1'], /pick one with --script: app, second/);
   await fails(['eval', '--script', 'third', '1'], /no script "third"/);

@@ -184,6 +184,10 @@ static void bound_counters_and_tables(void **state)
         {"a:bind{Small = 1} a:clear()", "!is bound"},
         {"a:bind{Small = 1} a:bind{Large = 2} a:increment(2) return a:get(2), a:get(3)", "2\t2"},
         {"a:bind{Small = 1}.Small = 6 a:bind(nil) a:increment(2) return a:get(2)", "7"},
+        {"local t = a:bind{} t.Small = 4 return a:get(2)", "4"},
+        {"local weak = setmetatable({a:bind{Small = 1}}, {__mode = 'v'})\n"
+         "set:retain{} collectgarbage() return weak[1]",
+         "nil"},
         {"a:bind(1)", "!table expected"},
     };
     check_rows(rows, PL_COUNT(rows));

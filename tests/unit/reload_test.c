@@ -49,6 +49,74 @@ static void bound_tables_keep_their_counts(void **state)
     hosted_close(&box);
 }
 
+static void a_shared_string_in_state_is_copied_once(void **state)
+{
+    (void)state;
+    hosted box;
+    hosted_open(&box, manifest,
+                PRELUDE "local long = ('x'):rep(1 << 16)\n"
+                        "for i = 1, 1000 do perf.state[i] = long end\n"
+                        "perf.state[long] = {[long] = long .. 'y'}");
+    assert_int_equal(hosted_reload(&box, PRELUDE "s = perf.state"), 0);
+    assert_string_equal(hosted_eval(&box, "#s[1000], s[s[1]][s[2]]:sub(-2)"), "65536\txy");
+    assert_in_range(hosted_version(&box)->memory, 1, 1 << 20);
+    hosted_close(&box);
+}
+
+static void unload_cannot_take_bound_counters_back(void **state)
+{
+    (void)state;
+    hosted box;
+    hosted_open(&box, manifest,
+                PRELUDE "local x = set:instance 'x' x:bind{A = 1, B = 2}\n"
+                        "perf.on('unload', function() x:get 'A' x:bind{B = 9} end)");
+    assert_int_equal(hosted_reload(&box, PRELUDE "x = set:instance 'x' x:bind{A = 0}"), 0);
+    assert_string_equal(hosted_eval(&box, "x:increment 'B' return x:get 'A', x:get 'B'"), "1\t3");
+    hosted_close(&box);
+}
+
+static void an_instance_expires_only_once_no_table_is_bound(void **state)
+{
+    (void)state;
+    static const char expires[] = PRELUDE "set:configure{ttl = 5}";
+    hosted box;
+    hosted_open(&box, manifest, expires);
+    hosted_eval(&box,
+                "t = set:instance('x'):bind{} set:instance('y'):bind{} set:find('y'):bind(nil)");
+    assert_int_not_equal(hosted_reload(&box, PRELUDE "set:instance('y'):bind{} error 'no'"), 0);
+    hosted_advance(&box, 10);
+    assert_string_equal(hosted_eval(&box, "t.A = 4 return set:find('x'):get 'A', set:find 'y'"),
+                        "4\tnil");
+    assert_int_equal(hosted_reload(&box, expires), 0);
+    hosted_advance(&box, 4);
+    assert_string_equal(hosted_eval(&box, "set:find('x'):get 'A'"), "4");
+    hosted_advance(&box, 2);
+    assert_string_equal(hosted_eval(&box, "set:find 'x'"), "nil");
+    hosted_close(&box);
+}
+
+static void each_of_many_timers_keeps_its_own_rhythm(void **state)
+{
+    (void)state;
+    hosted box;
+    hosted_open(&box, manifest,
+                PRELUDE "for i = 1, 4 do perf.after(i, function()\n"
+                        "  perf.every(20, type) perf.every(10, type) end) end");
+    hosted_advance(&box, 5);
+    assert_int_equal(
+        hosted_reload(&box,
+                      PRELUDE "local start = perf.now() - 5 first = {}\n"
+                              "for i, period in ipairs{10, 20, 15, 10, 10, 10, 10, 20, 30} do\n"
+                              "  perf.every(period, function()\n"
+                              "    first[i] = first[i] or (perf.now() - start) // 1 | 0 end)\n"
+                              "end"),
+        0);
+    hosted_advance(&box, 30);
+    assert_string_equal(hosted_eval(&box, "table.concat(first, ' ')"),
+                        "11 21 20 12 13 14 15 22 35");
+    hosted_close(&box);
+}
+
 static void slow_timers_fire_between_frequent_reloads(void **state)
 {
     (void)state;
@@ -217,6 +285,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(state_is_copied_as_plain_data),
         cmocka_unit_test(bound_tables_keep_their_counts),
+        cmocka_unit_test(a_shared_string_in_state_is_copied_once),
+        cmocka_unit_test(unload_cannot_take_bound_counters_back),
+        cmocka_unit_test(an_instance_expires_only_once_no_table_is_bound),
+        cmocka_unit_test(each_of_many_timers_keeps_its_own_rhythm),
         cmocka_unit_test(slow_timers_fire_between_frequent_reloads),
         cmocka_unit_test(waiting_handlers_end_before_unload),
         cmocka_unit_test(counters_keep_their_values_through_manifest_changes),
