@@ -118,6 +118,12 @@ static void release_add(pl_connection *connection, pl_add *add)
         free_add(add);
 }
 
+static void release_adds_after(pl_connection *connection, const pl_list *last_kept)
+{
+    while (connection->adds.previous != last_kept)
+        release_add(connection, PL_CONTAINER(connection->adds.previous, pl_add, node));
+}
+
 /* Adds come before removes, so that a count of watchers does not touch zero in between. */
 int pl_watches_update(pl_connection *connection)
 {
@@ -126,11 +132,14 @@ int pl_watches_update(pl_connection *connection)
     if (!connection->asked)
         return -ENOMEM;
     connection->unfinished_adds = 0;
+    const pl_list *last_old = connection->adds.previous;
     for (uint32_t i = 0; i < request->watch_count; i++) {
         pl_add *add = find_add(connection, &request->watches[i]);
         int rc = add ? 0 : create_add(connection, &request->watches[i], &add);
-        if (rc < 0)
+        if (rc < 0) {
+            release_adds_after(connection, last_old); /* or they would shut all others out */
             return rc;
+        }
         if (was_refused(add))
             submit_add(connection, add);
         add->wanted_by = connection->request_count;
