@@ -1,10 +1,10 @@
 // A thousand reloads, good and broken, under a counting timer and two consumers that never pause.
 // labels: threads
 import assert from 'node:assert/strict';
-import fs from 'node:fs';
 
 import { manifest, sanitizers, test } from './harness.mjs';
 import { PRELUDE, evaluate, lines } from './support/app.mjs';
+import { usage } from './support/usage.mjs';
 
 const RELOADS = 1000;
 const POISON = 1e12;
@@ -30,11 +30,6 @@ const BROKEN = [
   `${GOOD} x:delete() set:instance("x"):set("A", 0) set:instance("y"):set("A", ${POISON}) x:get "A"`,
 ];
 
-function usage(pid) {
-  const [, kilobytes] = fs.readFileSync(`/proc/${pid}/status`, 'utf8').match(/RssAnon:\s*(\d+)/);
-  return { descriptors: fs.readdirSync(`/proc/${pid}/fd`).length, kilobytes: Number(kilobytes) };
-}
-
 test(`${RELOADS} reloads lose nothing and leak nothing`, async (box, context) => {
   const host = await box.host({ 'app.man': MANIFESTS[0], 'app.lua': GOOD }, ['--no-watch']);
   const readers = [1, 2].map(() => box.start(['typeperf', '-si', '0.001', '\\App(x)\\A', '\\App(x)\\B']));
@@ -58,8 +53,8 @@ test(`${RELOADS} reloads lose nothing and leak nothing`, async (box, context) =>
     const good = i % 5 < 3;
     box.write({ 'app.lua': good ? GOOD : BROKEN[i % 3], 'app.man': MANIFESTS[Number(i % 7 < 3)] });
     assert.equal(await reload(), good, `reload ${i}`);
-    if (i === RELOADS / 5) early = usage(host.pid);
-    if (i === RELOADS) late = usage(host.pid);
+    if (i === RELOADS / 5) early = usage(host);
+    if (i === RELOADS) late = usage(host);
   }
 
   const ticks = await evaluate(box, 'perf.state.stopped = true return perf.state.ticks');

@@ -10,6 +10,8 @@ enum {
     GOOD_CONSUMERS = 4,
     INSTANCES = 2500,
     NAME_LENGTH = 1000, /* makes a reply 2.7 MB, so that the deaf would hold over 300 MB */
+    CHURNED = 1000000,
+    LIVING = 1000,
 };
 
 void *__real_malloc(size_t size);
@@ -153,10 +155,38 @@ static void bad_consumers_cost_the_others_nothing_and_the_provider_little(void *
     PerfStopProvider(provider);
 }
 
+static void a_million_instances_come_and_go_in_flat_memory(void **state)
+{
+    (void)state;
+    HANDLE provider = start_provider(PERF_COUNTERSET_MULTI_INSTANCES, NULL);
+    client reader = client_open();
+    static PERF_COUNTERSET_INSTANCE *living[LIVING];
+    size_t early = 0;
+    for (ULONG id = 0; id < CHURNED; id++) {
+        PERF_COUNTERSET_INSTANCE **place = &living[id % LIVING];
+        if (*place)
+            assert_int_equal(PerfDeleteInstance(provider, *place), 0);
+        *place = PerfCreateInstance(provider, &SET_GUID, u"visitor", id);
+        assert_non_null(*place);
+        if ((id + 1) % (CHURNED / 20))
+            continue;
+        client_ask(&reader, collect(&WHOLE_FIRST_SET));
+        assert_int_equal(reader.blocks[0].row_count, LIVING);
+        if (id < CHURNED / 5)
+            early = peak = held;
+    }
+    size_t growth = peak - early;
+    print_message("%zu KiB held, and at most %zu KiB more later\n", early >> 10, growth >> 10);
+    assert_in_range(growth, 0, CHURNED);
+    client_close(&reader);
+    PerfStopProvider(provider);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(bad_consumers_cost_the_others_nothing_and_the_provider_little),
+        RUNTIME_TEST(a_million_instances_come_and_go_in_flat_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
