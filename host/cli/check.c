@@ -144,7 +144,11 @@ static void check_guids(report *found)
 static void warn_of_collision(const pl_counter_set *set, const pl_counter *counter,
                               const char *message, void *diagnostics)
 {
-    pl_diagnostics_add(diagnostics, PL_WARNING, set->provider->file, counter->line, "%s", message);
+    pl_buffer line = {0}; /* it quotes names, which may hold line breaks */
+    pl_utf8_append_printable(&line, message, strlen(message));
+    pl_diagnostics_add(diagnostics, PL_WARNING, set->provider->file, counter->line, "%s",
+                       pl_buffer_text(&line));
+    pl_buffer_free(&line);
 }
 
 static void check_metrics(report *found)

@@ -10,6 +10,7 @@
 
 enum {
     MAX_ELEMENTS = 1000000,
+    MAX_DEPTH = 256,
     MAX_ATTRIBUTES = 10000,   /* in one tag: libxml2 takes quadratic time over them */
     MAX_EXPANSION = 16 << 20, /* bytes that a DTD may add to the document */
     REFERENCE_COST = 256,     /* so that empty entities are not free */
@@ -39,7 +40,7 @@ typedef struct builder {
     const char *counted; /* `line` is the line of this place in `text` */
     int line;
     pl_element *root, *open;
-    size_t element_count, expansion;
+    size_t element_count, depth, expansion;
     bool failed;
 } builder;
 
@@ -212,6 +213,8 @@ static void on_start(void *parser, const xmlChar *name, const xmlChar *prefix, c
     builder *build = builder_of(parser);
     if (++build->element_count > MAX_ELEMENTS)
         refuse(parser, "the manifest has more than 1,000,000 elements");
+    if (++build->depth > MAX_DEPTH)
+        refuse(parser, "the elements are nested more than 256 deep");
     for (int i = attribute_count - defaulted_count; i < attribute_count && !build->failed; i++) {
         const xmlChar **field = fields + (size_t)i * SAX_FIELDS;
         afford(parser, (size_t)(field[SAX_VALUE_END] - field[SAX_VALUE]));
@@ -239,6 +242,7 @@ static void on_end(void *parser, const xmlChar *name, const xmlChar *prefix, con
 {
     (void)name, (void)prefix, (void)space;
     builder *build = builder_of(parser);
+    build->depth--;
     if (!build->failed)
         build->open = build->open->parent;
 }

@@ -1,5 +1,6 @@
 /* Names and descriptions: literal, or "$(string.X)" from the tables under <localization>. */
 #include <string.h>
+#include <strings.h>
 
 #include "base/utf.h"
 #include "manifest/read.h"
@@ -103,13 +104,16 @@ static pl_label read_label(pl_loader *loader, const pl_element *element, const c
     const char *text = pl_element_text(loader, element, name);
     size_t prefix = strlen(REFERENCE_PREFIX);
     size_t length = strlen(text);
-    if (strncmp(text, REFERENCE_PREFIX, prefix) != 0 || text[length - 1] != ')')
+    if (strncasecmp(text, REFERENCE_PREFIX, prefix) != 0 || text[length - 1] != ')')
         return pl_label_literal(text);
 
     const char *id = pl_arena_text(&loader->scratch, text + prefix, length - prefix - 1);
     if (!id)
         return pl_label_literal(text);
     int line = pl_element_line(element, name);
+    if (strncmp(text, REFERENCE_PREFIX, prefix) != 0)
+        pl_loader_warn(loader, line, "\"%.*s\" should be written \"" REFERENCE_PREFIX "\"",
+                       (int)prefix, text);
     const pl_name *known = pl_loader_find(loader, (pl_name){.kind = PL_NAME_STRING, .text = id});
     if (!known)
         pl_loader_error(loader, line,

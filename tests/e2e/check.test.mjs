@@ -89,6 +89,27 @@ test('colliding Prometheus names draw a warning', async (box) => {
   assert.match((await box.ok(['check', 'app.man'])).stderr, /^app\.man:\d: warning: .*app_open_files/);
 });
 
+test('a name cannot start a line of the report', async (box) => {
+  box.write('app.man', app('A B', 'A+B').replace('"A+B"', '"A&#10;B"'));
+  const lines = (await box.ok(['check', 'app.man'])).stderr.trimEnd().split('\n');
+  assert.deepEqual(lines.map((line) => line.slice(0, 10)), ['app.man:6:', 'app.man:7:']);
+});
+
+test('a string is found through a reference in the wrong case', async (box) => {
+  const table = '<resources culture="en"><stringTable><string id="U" value="Users"/></stringTable></resources>';
+  box.write('app.man', app('$(String.U)').replace('</instrumentation>', `$&<localization>${table}</localization>`));
+  const { providers, diagnostics } = await report(box, 'app.man');
+  assert.equal(providers[0].counter_sets[0].counters[0].name, 'Users');
+  assert.match(diagnostics[0].message, /should be written "\$\(string\."/);
+});
+
+test('nesting has a limit, and the message names it', async (box) => {
+  const nested = (depth) => app('Users').replace('</instrumentation>', `$&${'<a>'.repeat(depth)}${'</a>'.repeat(depth)}`);
+  box.write({ 'deep.man': nested(255), 'deeper.man': nested(256) });
+  await box.ok(['check', 'deep.man']);
+  assert.match((await report(box, 'deeper.man')).diagnostics[0].message, /nested more than 256 deep/);
+});
+
 test('a copied guid draws a warning, and a file named twice does not', async (box) => {
   const guid = '{01234567-89ab-cdef-0123-456789abcdef}';
   const withSet = (name) => manifest([{ name, guid, counters: ['Users'] }]);

@@ -398,7 +398,7 @@ static void limits_are_stated(void **state)
     load_repeated("<m", " a#=''", 10001, "/>");
     expect_problem("more than 10,000 attributes");
     load_repeated("", "<a>", 100000, "");
-    expect_problem("depth");
+    expect_problem("more than 256 deep");
     load_repeated(PROVIDER("") SET(""), "<counter id='#' type='x'/>", 1500, END);
     expect_problem("more problems are not listed");
     assert_int_equal(load_bytes("", PL_MAX_MANIFEST_BYTES + 1), -EFBIG);
