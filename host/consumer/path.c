@@ -54,11 +54,26 @@ typedef struct attempt {
     pl_path_match *match;
 } attempt;
 
-static bool label_matches(const char *pattern, const pl_label *label, bool as_pattern)
+/* In a path, a name's control characters are written \xNN. */
+static bool name_matches(const char *pattern, const char *name, bool as_pattern)
 {
     bool (*matches)(const char *, const char *) = as_pattern ? pl_glob_match : pl_text_equal_folded;
-    return *label->text && (matches(pattern, label->text) ||
-                            (label->english != label->text && matches(pattern, label->english)));
+    if (matches(pattern, name))
+        return true;
+    if (!strchr(pattern, '\\') || pl_utf8_printable(name, strlen(name)))
+        return false;
+    pl_buffer printed = {0};
+    pl_utf8_append_printable(&printed, name, strlen(name));
+    bool found = matches(pattern, pl_buffer_text(&printed)) && !printed.failed;
+    pl_buffer_free(&printed);
+    return found;
+}
+
+static bool label_matches(const char *pattern, const pl_label *label, bool as_pattern)
+{
+    return *label->text &&
+           (name_matches(pattern, label->text, as_pattern) ||
+            (label->english != label->text && name_matches(pattern, label->english, as_pattern)));
 }
 
 static bool set_matches(const attempt *reading, const char *pattern)

@@ -20,6 +20,7 @@ void fuzz_start(void)
         "\\Disk (all)(sda#*)\\Lesevorg?nge/s",
         "\\{00000001-0000-0000-0000-000000000000}(_Total)\\*",
         "\\\\.\\All\\T",
+        "\\All\\N*",
         "\\O?e(*)\\% *",
     };
     sample_load();
