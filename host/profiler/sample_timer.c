@@ -20,7 +20,7 @@ static void on_signal(int number, siginfo_t *info, void *unused)
     pl_sample_timer *timer = info->si_code == SI_TIMER ? info->si_value.sival_ptr : NULL;
     if (!timer || !timer->started || !timer->set)
         return;
-    if (pl_guard_interrupt(timer->guard))
+    if (pl_guard_interrupt(timer->guard) || timer->guard->depth)
         timer->guard->observer->hook_due = true;
     else
         timer->set = false;

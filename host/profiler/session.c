@@ -19,6 +19,7 @@ static struct {
     pl_profiler profiler;
     PERFLUA_PROFILER_INFO info;
     _Atomic DWORD events;
+    DWORD applied_events;
     atomic_bool initializing;
     pl_error complaint; /* about a call that Initialize made, to explain its failure */
 
@@ -27,7 +28,6 @@ static struct {
     pl_functions functions;
     pl_tracer tracer;
     pl_sample_timer timer;
-    bool timer_failed;
 } session;
 
 const PERFLUA_PROFILER *pl_profiling_wants(DWORD event)
@@ -87,28 +87,34 @@ static void log_text(const char *text)
 static void start_timer(void)
 {
     pl_error err;
-    session.timer_failed =
-        pl_sample_timer_start(&session.timer, session.host->options.has_foreign_code, &err) < 0;
-    if (session.timer_failed)
+    if (pl_sample_timer_start(&session.timer, session.host->options.has_foreign_code, &err) < 0)
         pl_log(PL_LOG_ERROR, "profiler %s: %s", claimant, err.message);
 }
 
 /* Brings what costs anything in line with the mask. */
-static void begin_run(pl_version *version)
+static void apply_mask(DWORD events)
 {
-    DWORD events = session.events;
+    session.applied_events = events;
     bool traces = events & PERFLUA_PRF_MONITOR_ENTERLEAVE;
     session.observer.hook_mask = traces ? LUA_MASKCALL | LUA_MASKRET : 0;
-    pl_tracer_reset(&session.tracer);
-
     if (!(events & PERFLUA_PRF_MONITOR_STACK_SAMPLES))
         pl_sample_timer_stop(&session.timer);
-    else if (!session.timer.started && !session.timer_failed)
+    else if (!session.timer.started)
         start_timer();
-    if (session.observer.hook_due)
-        pl_sample_timer_acknowledge(&session.timer);
-    pl_sample_timer_wind(&session.timer);
+}
 
+/* A host may run millions of handlers a second, so the usual case calls nothing. */
+static void run_begins(pl_observer *observer, pl_version *version)
+{
+    DWORD events = session.events;
+    if (events != session.applied_events)
+        apply_mask(events);
+    if (observer->hook_due)
+        pl_sample_timer_acknowledge(&session.timer);
+    if (!session.timer.set)
+        pl_sample_timer_wind(&session.timer);
+    if (observer->hook_mask)
+        pl_tracer_reset(&session.tracer);
     if (events & PERFLUA_PRF_MONITOR_GC)
         pl_heap_report_collections(version);
 }
@@ -130,9 +136,6 @@ static void notice(pl_observer *observer, pl_version *version, pl_happening what
         if (loads && class->ScriptLoadFinished)
             class->ScriptLoadFinished(script, text);
         break;
-    case PL_RUN_BEGUN:
-        begin_run(version);
-        break;
     case PL_SCRIPT_FAILED:
         if ((session.events & PERFLUA_PRF_MONITOR_ERRORS) && class->ErrorRaised)
             class->ErrorRaised(script, text);
@@ -152,9 +155,8 @@ static void notice(pl_observer *observer, pl_version *version, pl_happening what
 
 static void thread_begins(pl_observer *observer, lua_State *thread, bool closing)
 {
-    if (observer->hook_mask)
-        pl_tracer_thread_begins(&session.tracer, thread, closing);
-    pl_sample_timer_wind(&session.timer);
+    (void)observer;
+    pl_tracer_thread_begins(&session.tracer, thread, closing);
 }
 
 static void thread_ends(pl_observer *observer, lua_State *thread, int status)
@@ -270,8 +272,11 @@ int pl_profiling_start(pl_host *host, pl_profiler *profiler, pl_error *err)
     }
     session.tracer = (pl_tracer){
         .class = profiler->class, .functions = &session.functions, .events = &session.events};
-    session.observer = (pl_observer){
-        .notice = notice, .thread_begins = thread_begins, .thread_ends = thread_ends, .hook = hook};
+    session.observer = (pl_observer){.notice = notice,
+                                     .run_begins = run_begins,
+                                     .thread_begins = thread_begins,
+                                     .thread_ends = thread_ends,
+                                     .hook = hook};
     session.resource.release = release;
     pl_list_append(&host->resources, &session.resource.link);
     host->guard.observer = &session.observer;

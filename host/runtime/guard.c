@@ -313,10 +313,11 @@ void pl_guard_pop(pl_guard *guard, const pl_guard_frame *frame)
     guard->innermost = frame->outer;
 }
 
-static void begin_thread(pl_guard *guard, pl_guard_frame *frame, lua_State *thread, bool closing)
+static inline void begin_thread(pl_guard *guard, pl_guard_frame *frame, lua_State *thread,
+                                bool closing)
 {
     pl_observer *observer = guard->observer;
-    if (observer) {
+    if (observer && observer->hook_mask) {
         observer->thread_begins(observer, thread, closing);
         disarm(guard, thread);
     }
@@ -328,7 +329,7 @@ static void begin_thread(pl_guard *guard, pl_guard_frame *frame, lua_State *thre
 static void end_thread(pl_guard *guard, const pl_guard_frame *frame, int status)
 {
     pl_guard_pop(guard, frame);
-    if (guard->observer)
+    if (guard->observer && guard->observer->hook_mask)
         guard->observer->thread_ends(guard->observer, frame->thread, status);
 }
 

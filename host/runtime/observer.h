@@ -13,7 +13,6 @@ struct pl_version;
 typedef enum pl_happening {
     PL_STATE_OPENED,  /* nothing has been put in it yet */
     PL_SCRIPT_LOADED, /* the text is NULL, or why it was not */
-    PL_RUN_BEGUN,     /* the host is about to enter Lua, and was not in it */
     PL_SCRIPT_FAILED, /* the text is the error, with its traceback */
     PL_FOREIGN_CODE_LOADED,
     PL_STATE_CLOSED,
@@ -25,14 +24,17 @@ struct pl_observer {
     void (*notice)(pl_observer *observer, struct pl_version *version, pl_happening what,
                    const char *text);
 
-    /* These bracket each time that a Lua thread is resumed or closed, and nest. */
+    /* The host is about to enter Lua, and was not in it. */
+    void (*run_begins)(pl_observer *observer, struct pl_version *version);
+
+    /* While `hook_mask` is not 0, these bracket each resuming or closing of a thread, and nest. */
     void (*thread_begins)(pl_observer *observer, lua_State *thread, bool closing);
     void (*thread_ends)(pl_observer *observer, lua_State *thread, int status);
 
     /* Lua's one hook is shared with the time limit, so this also gets events that it did not ask
      * for. To be called as soon as may be, set `hook_due` and call pl_guard_interrupt. */
     void (*hook)(pl_observer *observer, lua_State *L, lua_Debug *event);
-    int hook_mask; /* of the events that it always wants; may change at PL_RUN_BEGUN */
+    int hook_mask; /* of the events that it always wants; may change in run_begins */
     atomic_bool hook_due;
 };
 

@@ -58,7 +58,7 @@ void pl_version_enter(pl_version *version, const char *handler)
     pl_host *host = version->host;
     pl_guard_enter(&host->guard, version->script->name, handler);
     if (host->guard.observer && host->guard.depth == 1)
-        pl_observe(version, PL_RUN_BEGUN, NULL);
+        host->guard.observer->run_begins(host->guard.observer, version);
     host->ledger.stamp = pl_stamp(pl_timers_now(&host->timers));
     version->memory_limit = limit_for(version);
 }

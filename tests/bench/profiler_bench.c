@@ -12,8 +12,8 @@
 #include "runtime/subscription.h"
 
 enum {
-    ROUNDS = 101,
-    SHORT_HANDLERS = 20000,
+    ROUNDS = 41,
+    SHORT_HANDLERS = 100000,
 };
 
 static const char WORK[] =
@@ -22,7 +22,7 @@ static const char WORK[] =
     "local function descend(depth)\n"
     "  if depth > 0 then return 1 + descend(depth - 1) end\n"
     "  local sum = 0\n"
-    "  for _ = 1, 40000 do sum = sum + parse 'GET /index.html 200' end\n"
+    "  for _ = 1, 200000 do sum = sum + parse 'GET /index.html 200' end\n"
     "  return sum\n"
     "end\n"
     "function long() descend(10) end\n"
@@ -134,7 +134,7 @@ static void compare_all(void)
     compare((contender){"A long handler, Perflua.Sampler", long_handler, &pl_sampler_class},
             unprofiled, ROUNDS, "at most 1.03");
     compare(
-        (contender){"20,000 short handlers, Perflua.Sampler", short_handlers, &pl_sampler_class},
+        (contender){"100,000 short handlers, Perflua.Sampler", short_handlers, &pl_sampler_class},
         (contender){"no profiler", short_handlers, NULL}, ROUNDS, "at most 1.03");
     compare((contender){"A long handler, Perflua.Calls", long_handler, &pl_calls_class}, unprofiled,
             ROUNDS / 10, "none");
