@@ -251,7 +251,10 @@ static size_t check_view_index(lua_State *L, const pl_generation *generation, co
                    name, pl_guid_format(&generation->views[found]->set->guid).text,
                    pl_guid_format(&rival->guid).text);
     if (!best && nearest.name)
-        luaL_error(L, "there is no counter set \"%s\"; did you mean \"%s\"?", name, nearest.name);
+        luaL_error(L,
+                   "there is no counter set \"%s\"; did you mean \"%s\"? If not, give its manifest "
+                   "along with the script",
+                   name, nearest.name);
     if (!best)
         luaL_error(L, "there is no counter set \"%s\": give its manifest along with the script",
                    name);

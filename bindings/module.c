@@ -49,7 +49,8 @@ uint64_t pl_check_seconds(lua_State *L, int index, const char *what)
     int is_number;
     lua_Number seconds = lua_tonumberx(L, index, &is_number);
     if (!is_number)
-        luaL_error(L, "%s must be a number of seconds, not a %s", what, luaL_typename(L, index));
+        luaL_error(L, "%s must be a number of seconds, not a %s", what,
+                   lua_isnone(L, index) ? "nil" : luaL_typename(L, index));
     if (!(seconds >= 0 && seconds <= ten_years))
         luaL_error(L, "%s must be from 0 seconds to ten years, not %s", what,
                    luaL_tolstring(L, index, NULL));

@@ -104,13 +104,19 @@ static int write_name(lua_State *L)
     return 0;
 }
 
+/* One line, unless the output is full; the line that fills it says so. */
 static void write_values(lua_State *L, pl_buffer *output)
 {
     int count = lua_gettop(L);
-    for (int i = 1; i <= count; i++) {
+    if (output->length >= PL_INSPECT_MOST_BYTES)
+        return;
+    for (int i = 1; i <= count && output->length < PL_INSPECT_MOST_BYTES; i++) {
+        pl_buffer_append_text(output, i > 1 ? "\t" : "");
         pl_inspect(L, i, output);
-        pl_buffer_append_char(output, i < count ? '\t' : '\n');
     }
+    pl_buffer_append_char(output, '\n');
+    if (output->length >= PL_INSPECT_MOST_BYTES)
+        pl_buffer_append_text(output, "<the output stops at 1 MiB>\n");
 }
 
 static int print_to_caller(lua_State *L)
@@ -153,7 +159,8 @@ static int push_code(lua_State *L, void *context)
 
 static void take_results(lua_State *L, void *context)
 {
-    write_values(L, &((evaluation *)context)->output);
+    if (lua_gettop(L))
+        write_values(L, &((evaluation *)context)->output);
 }
 
 static void finish(void *context, pl_task_end end, const char *message)

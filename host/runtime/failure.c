@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf.h"
 #include "runtime/generation.h"
 
 /* The length of the mention of `path` that `message` starts with, or 0. */
@@ -85,12 +86,22 @@ static bool has_place(const pl_version *version, const char *message)
     return file || strncmp(message, PL_EVAL_CHUNK ":", strlen(PL_EVAL_CHUNK ":")) == 0;
 }
 
+/* Leaves room for the traceback. */
+static const char *push_shortened(lua_State *L, const char *cause)
+{
+    const size_t longest = sizeof(pl_error) * 3 / 4;
+    if (strlen(cause) <= longest)
+        return cause;
+    return lua_pushfstring(L, "%s...", lua_pushlstring(L, cause, pl_utf8_boundary(cause, longest)));
+}
+
 static void describe(lua_State *L, void *context)
 {
     const inquest *failure = context;
     const pl_version *version = pl_version_of(L);
     const pl_guard *guard = &version->host->guard;
-    const char *cause = pl_guard_expired(guard) ? "" : push_cause(L, failure->thread);
+    const char *cause =
+        pl_guard_expired(guard) ? "" : push_shortened(L, push_cause(L, failure->thread));
     if (pl_guard_expired(guard)) /* perhaps only now, in a __tostring */
         pl_guard_explain(guard, failure->out);
     else if (has_place(version, cause))

@@ -7,7 +7,7 @@
 
 enum {
     DEEPEST = 12,
-    MOST_BYTES = 1 << 20,
+    MOST_BYTES = PL_INSPECT_MOST_BYTES,
     LINE_WIDTH = 72,
 };
 

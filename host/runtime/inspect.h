@@ -5,6 +5,8 @@
 
 #include "base/buffer.h"
 
+#define PL_INSPECT_MOST_BYTES (1 << 20)
+
 /* Appends the value at `index` for a person to read: a string as it is, and a table as a
  * constructor with sorted keys. Cycles, great depth and output past 1 MiB are cut short. May raise,
  * so *out needs an owner other than the caller's frame. */

@@ -15,6 +15,10 @@
 #include "runtime/ticker.h"
 #include "runtime/trouble.h"
 
+enum {
+    USUAL_GC_PAUSE = 200 /* percent; Lua's default */
+};
+
 static const char MODULE = 0; /* a registry key */
 
 pl_guard *pl_guard_of(lua_State *L)
@@ -53,6 +57,18 @@ static size_t limit_for(const pl_version *version)
     return version->phase == PL_PHASE_LOADING && with_room > limit ? with_room : limit;
 }
 
+/* Lua lets the heap double between collections, and its string buffers fail without trying one.
+ * So near the limit, collections start halfway there, and garbage alone does not reach it. */
+static void pace_collector(pl_version *version)
+{
+    size_t limit = version->host->options.memory_limit;
+    int pause = USUAL_GC_PAUSE;
+    if (limit && version->memory > limit / 3)
+        pause = 50 + (int)(50.0 * (double)limit / (double)version->memory);
+    if (pause != version->gc_pause && lua_gc(version->L, LUA_GCSETPAUSE, pause) >= 0)
+        version->gc_pause = pause;
+}
+
 void pl_version_enter(pl_version *version, const char *handler)
 {
     pl_host *host = version->host;
@@ -61,6 +77,7 @@ void pl_version_enter(pl_version *version, const char *handler)
         host->guard.observer->run_begins(host->guard.observer, version);
     host->ledger.stamp = pl_stamp(pl_timers_now(&host->timers));
     version->memory_limit = limit_for(version);
+    pace_collector(version);
 }
 
 void pl_version_leave(pl_version *version)
@@ -170,6 +187,7 @@ int pl_version_new(pl_generation *generation, const char *path, pl_version **out
         .generation = generation,
         .path = path,
         .memory_limit = SIZE_MAX,
+        .gc_pause = USUAL_GC_PAUSE,
     };
     pl_list *lists[] = {&version->link,   &version->resources, &version->tasks,
                         &version->scopes, &version->tickers,   &version->troubles};

@@ -27,6 +27,7 @@ typedef struct pl_version {
     lua_State *L;
     size_t memory;
     size_t memory_limit; /* SIZE_MAX while the host itself is at work in the state */
+    int gc_pause;
 
     pl_buffer scratch; /* for bindings, whose locals can own nothing: Lua may raise past them */
 

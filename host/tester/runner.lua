@@ -64,6 +64,9 @@ end
 ---@return integer failed
 function runner.run(path, filter)
   runner.path = path
+  package.preload.perf = function()
+    error('only a script can require "perf": a test requires "perf.test", and is called NAME_test.lua', 0)
+  end
   package.path = (path:match ".*/" or "") .. "?.lua;" .. package.path
   local chunk, problem = loadfile(path, "t")
   local loaded = false

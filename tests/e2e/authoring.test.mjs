@@ -81,3 +81,11 @@ test('a failure shows its file, its line, and what was expected', async (box) =>
 test('the shipped scripts and manifests pass check --strict', async (box) => {
   await box.ok(['check', '--strict', `${root}/manifests`, `${root}/scripts`]);
 });
+
+test('a test and a script that change places are told so', async (box) => {
+  await box.ok(['new', 'web']);
+  const hosted = await box.run(['run', 'web.man', 'web.lua', 'web_test.lua']);
+  assert.match(hosted.stderr, /^web_test\.lua:2: error: this file is a test/);
+  const tested = await box.run(['test', 'web.lua']);
+  assert.match(tested.stdout, /web\.lua:2: only a script can require "perf"/);
+});

@@ -154,6 +154,25 @@ test('a long queue of due handlers holds up neither consumers nor SIGTERM', asyn
   assert.equal((await host.stop()).status, 0);
 });
 
+test('garbage does not count against the memory limit', async (box) => {
+  const host = await hostApp(
+    box,
+    `kept = {} for i = 1, 50 do kept[i] = ("x"):rep(100000) end
+    local function litter() for _ = 1, 1000 do local _ = {1, 2, 3, 4} end end
+    perf.spawn(function()
+      collectgarbage()
+      for _ = 1, 200 do
+        litter() perf.sleep(0)
+        if collectgarbage "count" > 7900 then local _ = ("y"):rep(300000) end
+      end
+      perf.log.info "done"
+    end)`,
+    ['--memory-limit', '8M'],
+  );
+  await host.waitFor(/done|error/);
+  assert.doesNotMatch(host.stderr, /error/);
+});
+
 test('a finalizer is under the memory limit even when the host collects', async (box) => {
   const host = await hostApp(box, '', ['--no-watch', '--memory-limit', '4M']);
   await box.run([

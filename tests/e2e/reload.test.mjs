@@ -256,6 +256,9 @@ test('eval runs inside the script that is picked', async (box) => {
   const inApp = (code) => evaluate(box, code, '--script', 'app');
   assert.equal(await inApp('count = count + 1 perf.sleep(0.01) print "hi" return {n = count}, x'), 'hi\n{ n = 6 }\tinstance \\App(x)');
   await fails(['eval', '--script', 'app', 'error "mine"'], /^eval:1: mine/);
+  await fails(['eval', '--script', 'app', 'error(("é"):rep(5000))'], /éé\.\.\.\nstack traceback/);
+  const flood = await inApp('for _ = 1, 3000 do print(("x"):rep(999)) print() end');
+  assert.match(flood.slice(-40), /[x>]\n<the output stops at 1 MiB>$/);
   assert.equal(await box.raw(stat('Errors')), '0');
 
   const other = await box.host(['app.man', 'second.lua'], ['--name', 'other']);
