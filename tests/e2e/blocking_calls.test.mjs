@@ -68,7 +68,8 @@ test('hung file calls time out, starve no other, stay few and do not block exit'
      perf.spawn(function() perf.read_file("fifo2", {timeout = 1000}) end)`,
   );
   await until(() => fs.readdirSync(`/proc/${child.pid}/task`).length < 40);
-  fs.closeSync(fs.openSync(box.path('fifo3'), 'w')); // one comes back to find that nobody waits
+  // Some come back to find that nobody waits. Opened for both, a FIFO cannot block this process.
+  for (const fifo of fifos.slice(10)) fs.closeSync(fs.openSync(box.path(fifo), 'r+'));
   assert.ok(await reload(box, child, ''));
   assert.equal((await child.stop()).status, 0);
 });

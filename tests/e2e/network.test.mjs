@@ -117,7 +117,7 @@ test('perf.connect writes, and reads lines and exact sizes', async (box) => {
        same(stream:write("one\\r\\n", 2, "\\nab\\0\\ncd\\n"), stream)
        same(stream:read_line(), "one") same(stream:read_line(), "2")
        same(stream:read(0), "") same(stream:read(5), "ab\\0\\nc") same(stream:read_line(), "d")
-       local big = ("0123456789"):rep(300000)
+       local big = ("0123456789"):rep(300):rep(1000)
        assert(stream:write(big)) assert(stream:read(#big) == big)
        stream:close()
        raises("the stream is closed", stream.read_line, stream)
@@ -153,7 +153,7 @@ test('perf.connect fails on refused, slow, cut-off and oversized replies', async
      stream = ask "deaf"
      same(stream:read_line(), "ok")
      stream:set_timeout(0.1)
-     fails("ETIMEDOUT", "timed out", stream:write(("x"):rep(40 << 20)))`,
+     fails("ETIMEDOUT", "timed out", stream:write(("x"):rep(40 << 10):rep(1024)))`,
   );
 });
 
