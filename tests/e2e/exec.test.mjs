@@ -26,7 +26,7 @@ test('a command gives its status and both outputs, with no shell between', (box)
     same(perf.exec({"sh", "-c", "echo $A,$B,$C,$D"}, {env = {A = "new", B = false, D = 4}}).stdout,
          "new,,kept,4\\n")
     same(perf.exec {"sh", "-c", "exec >&- 2>&-; sleep 0.05; exit 5"}.status, 5)
-    fails("ENOENT", "cannot run no-such-program", perf.exec {"no-such-program"})
+    fails("ENOENT", "cannot run ./no-such-program", perf.exec {"./no-such-program"})
     fails("ENOENT", "cannot run ls in nowhere", perf.exec({"ls"}, {cwd = "nowhere"}))
     fails("EACCES", "sub/file", perf.exec {"sub/file"})
     raises("there is no shell", perf.exec, "ls -l")
