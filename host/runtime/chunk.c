@@ -2,6 +2,7 @@
 
 #include <lauxlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -55,6 +56,15 @@ static int found(lua_State *L, const char *path)
     return 2;
 }
 
+/* `require "redis"` in redis.lua means the library, also when "./?.lua" finds the script. */
+static bool is_the_script(lua_State *L, const char *path)
+{
+    struct stat script;
+    struct stat module;
+    return stat(path, &module) == 0 && stat(pl_version_of(L)->path, &script) == 0 &&
+           script.st_dev == module.st_dev && script.st_ino == module.st_ino;
+}
+
 /* Not through package.path, where a folder's name could not hold "?" or ";". */
 static int search_beside_script(lua_State *L)
 {
@@ -65,8 +75,7 @@ static int search_beside_script(lua_State *L)
         L, version->path, (size_t)(pl_file_base_name(version->path) - version->path));
     for (size_t i = 0; i < PL_COUNT(endings); i++) {
         const char *path = lua_pushfstring(L, "%s%s%s", folder, module, endings[i]);
-        /* `require "redis"` in redis.lua means the library. */
-        if (strcmp(path, version->path) == 0)
+        if (is_the_script(L, path))
             continue;
         if (access(path, F_OK) == 0)
             return found(L, path);
@@ -84,7 +93,13 @@ static int search_package_path(lua_State *L)
     lua_pushvalue(L, 1);
     lua_getfield(L, lua_upvalueindex(1), "path");
     lua_call(L, 2, 2);
-    return lua_isstring(L, -2) ? found(L, lua_tostring(L, -2)) : 1;
+    const char *path = lua_tostring(L, -2);
+    if (!path)
+        return 1;
+    if (!is_the_script(L, path))
+        return found(L, path);
+    lua_pushfstring(L, "no file but the script itself, '%s'", path);
+    return 1;
 }
 
 void pl_chunk_install_searcher(lua_State *L)

@@ -1,6 +1,10 @@
 #include "runtime/containment.h"
 
+#include <errno.h>
 #include <lauxlib.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "runtime/guard.h"
 #include "runtime/task.h"
@@ -186,6 +190,21 @@ static int guarded_debug_setmetatable(lua_State *L)
     return has_finalizer(L) ? set_finalizing_metatable(L) : call_stock(L);
 }
 
+/* The stock function calls system(), during which the whole process ignores SIGINT. */
+static int execute(lua_State *L)
+{
+    if (lua_isnoneornil(L, 1))
+        return call_stock(L);
+    char *const argv[] = {"sh", "-c", (char *)luaL_checkstring(L, 1), NULL};
+    pid_t child;
+    int status = -1;
+    int failure = posix_spawn(&child, "/bin/sh", NULL, NULL, argv, environ);
+    while (!failure && waitpid(child, &status, 0) < 0)
+        failure = errno == EINTR ? 0 : errno;
+    errno = failure;
+    return luaL_execresult(L, status);
+}
+
 static int refuse_exit(lua_State *L)
 {
     return luaL_error(L, "os.exit is not allowed: a script cannot end the host");
@@ -234,6 +253,7 @@ void pl_containment_install(lua_State *L)
         {LUA_GNAME, "setmetatable", guarded_setmetatable},
         {"debug", "setmetatable", guarded_debug_setmetatable},
         {"debug", "sethook", refuse_sethook},
+        {"os", "execute", execute},
         {"os", "exit", refuse_exit},
     };
     for (size_t i = 0; i < PL_COUNT(replacements); i++) {

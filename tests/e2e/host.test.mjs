@@ -59,6 +59,12 @@ test('what cannot be hosted is explained, with its place', async (box) => {
   }
 });
 
+test('a script that requires a library of its own name does not get itself', async (box) => {
+  box.write('twin.lua', 'require "twin"');
+  const { stderr } = await box.run(['run', 'twin.lua']);
+  assert.match(stderr, /^twin\.lua:1: error: module 'twin' not found[^]*but the script itself/);
+});
+
 test('a folder hosts its files, with modules and as editors save them', async (box) => {
   box.write({
     'etc/app.man': appManifest,

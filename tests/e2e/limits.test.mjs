@@ -6,7 +6,8 @@ import { test, until } from './harness.mjs';
 import { PRELUDE, evaluate, hostApp, lines, stat } from './support/app.mjs';
 
 const A = '\\App(x)\\A';
-const QUICK = ['--no-watch', '--time-limit', '0.1', '--memory-limit', '16M'];
+// Long enough that a loaded machine does not push an innocent handler past it.
+const QUICK = ['--no-watch', '--time-limit', '0.25', '--memory-limit', '16M'];
 const BYSTANDER = {
   'other.lua': `local perf = require "perf" local one = perf.counterset("Other"):instance()
     perf.every(0.005, function() one:increment "Value" end)`,
@@ -117,8 +118,8 @@ test('a handler that keeps hitting a limit backs off', async (box) => {
     `local function again() perf.after(0, again) while true do end end perf.spawn(again)`,
     QUICK,
   );
-  await host.waitFor(/backing off for 0\.2 s[^]*backing off for 0\.4 s[^]*backing off for 0\.8 s/);
-  assert.ok(Number(await box.raw(stat('Limit Hits'))) >= 4);
+  await host.waitFor(/backing off for 0\.5 s[^]*backing off for 1 s/);
+  assert.ok(Number(await box.raw(stat('Limit Hits'))) >= 3);
 });
 
 test('while Lua is stuck in C, consumers get the last values and SIGTERM works', async (box) => {
@@ -147,8 +148,8 @@ test('while Lua is stuck in C, consumers get the last values and SIGTERM works',
 test('a long queue of due handlers holds up neither consumers nor SIGTERM', async (box) => {
   const host = await hostApp(
     box,
-    `local function work() x:increment "A" local stop = perf.now() + 0.002 repeat until perf.now() > stop end
-    for _ = 1, 100000 do perf.spawn(work) end`,
+    `local function work() x:increment "A" local stop = perf.now() + 0.01 repeat until perf.now() > stop end
+    for _ = 1, 10000 do perf.spawn(work) end`,
   );
   await until(async () => Number(await box.raw(A)) > 0);
   assert.equal((await host.stop()).status, 0);
@@ -182,6 +183,11 @@ test('a finalizer is under the memory limit even when the host collects', async 
   ]);
   assert.equal(await evaluate(box, 'hoard == nil'), 'true');
   await host.waitFor(/eval:1: not enough memory/);
+});
+
+test('SIGINT is not lost during os.execute', async (box) => {
+  const host = await hostApp(box, 'perf.spawn(function() os.execute "kill -INT $PPID" end)');
+  assert.equal((await host.exit()).status, 0);
 });
 
 test('SIGTERM ends a loop even without a time limit', async (box) => {

@@ -197,6 +197,9 @@ static void the_standard_library_keeps_its_meaning(void **state)
 {
     (void)state;
     static const row rows[] = {
+        {"os.execute(), os.execute 'true'", "true\ttrue\texit\t0"},
+        {"os.execute 'exit 3'", "nil\texit\t3"},
+        {"os.execute 'kill -9 $$'", "nil\tsignal\t9"},
         {"os.exit(0)", "!os.exit is not allowed"},
         {"debug.sethook()", "!debug.sethook is not allowed"},
         {"coroutine.yield()", "!attempt to yield from a handler"},
