@@ -226,6 +226,8 @@ const pl_counter_set *pl_generation_set(const pl_generation *generation, uint32_
 {
     if (key == PL_SCRIPT_SET_KEY)
         return generation->host->script_schema->sets;
+    if (key == PL_GUEST_SET_KEY)
+        return generation->host->guest.set;
     size_t index = pl_generation_view_index(generation, key);
     return index < generation->view_count ? generation->views[index]->set : NULL;
 }

@@ -45,13 +45,14 @@ static int publish(pl_host *host, const pl_catalog *catalog, pl_error *err)
 
 int pl_jobs_publish(pl_host *host, const pl_generation *generation, pl_error *err)
 {
-    pl_catalog catalog = {.count = generation->view_count + 1};
+    pl_catalog catalog = {.count = generation->view_count + (host->guest.set ? 2 : 1)};
     catalog.entries = calloc(catalog.count, sizeof *catalog.entries);
     if (!catalog.entries)
         return pl_fail(err, -ENOMEM, "out of memory");
     for (size_t i = 0; i < catalog.count; i++) {
-        uint32_t key =
-            i < generation->view_count ? generation->views[i]->live->key : PL_SCRIPT_SET_KEY;
+        uint32_t key = i < generation->view_count    ? generation->views[i]->live->key
+                       : i == generation->view_count ? PL_SCRIPT_SET_KEY
+                                                     : PL_GUEST_SET_KEY;
         catalog.entries[i] =
             (pl_catalog_entry){.key = key, .set = pl_generation_set(generation, key)};
     }
@@ -80,7 +81,9 @@ static void answer_filter(pl_host *host, pl_job *job, uint32_t index, bool stale
                         host};
     if (!answer.set)
         return;
-    if (key != PL_SCRIPT_SET_KEY) {
+    if (key == PL_GUEST_SET_KEY) {
+        answer.write_rows = host->guest.write_rows;
+    } else if (key != PL_SCRIPT_SET_KEY) {
         rows.view = generation->views[pl_generation_view_index(generation, key)];
         answer.write_rows = write_view_rows;
         answer.context = &rows;
