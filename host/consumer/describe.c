@@ -86,6 +86,16 @@ pl_provider_name pl_describe_provider(const pl_hello *hello)
     return name;
 }
 
+void pl_describe_on_one_line(pl_error *message)
+{
+    if (pl_utf8_printable(message->message, strlen(message->message)))
+        return;
+    pl_buffer line = {0};
+    pl_utf8_append_printable(&line, message->message, strlen(message->message));
+    pl_error_set(message, "%s", line.failed ? "out of memory" : pl_buffer_text(&line));
+    pl_buffer_free(&line);
+}
+
 bool pl_describe_failure(const pl_peer *peer, const pl_peer_set *peer_set, pl_error *out)
 {
     pl_outcome outcome = peer_set->result.outcome;
@@ -111,5 +121,6 @@ bool pl_describe_failure(const pl_peer *peer, const pl_peer_set *peer_set, pl_er
     else
         pl_error_set(out, "%s could not read \"%s\"%s%s", who.text, set, peer->answer ? ": " : "",
                      peer->answer ? peer->answer : "");
+    pl_describe_on_one_line(out);
     return true;
 }

@@ -18,4 +18,7 @@ pl_provider_name pl_describe_provider(const pl_hello *hello);
 /* Why a set was not read in full; false if it was, or was not wanted. */
 bool pl_describe_failure(const pl_peer *peer, const pl_peer_set *peer_set, pl_error *out);
 
+/* Writes control characters as \xNN: a message quotes names and text that providers chose. */
+void pl_describe_on_one_line(pl_error *message);
+
 #endif

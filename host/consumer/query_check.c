@@ -114,7 +114,7 @@ static const pl_peer *find_unheard(const pl_snapshot *snapshot)
     return NULL;
 }
 
-int pl_query_check(pl_query *query, size_t path, pl_error *err)
+static int diagnose(pl_query *query, size_t path, pl_error *err)
 {
     diagnosis state = {.query = query, .path = &query->paths[path]};
     const char *text = state.path->text;
@@ -132,4 +132,12 @@ int pl_query_check(pl_query *query, size_t path, pl_error *err)
         return pl_fail(err, -EIO, "%s: %s (but %s)", text, state.explanation.message,
                        unheard->problem);
     return pl_fail(err, -ENOENT, "%s: %s", text, state.explanation.message);
+}
+
+int pl_query_check(pl_query *query, size_t path, pl_error *err)
+{
+    int rc = diagnose(query, path, err);
+    if (rc < 0 && err)
+        pl_describe_on_one_line(err);
+    return rc;
 }

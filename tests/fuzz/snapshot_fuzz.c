@@ -131,6 +131,12 @@ static void check_exposition(const pl_snapshot *snapshot)
     pl_buffer_free(&text);
 }
 
+static void check_problem(const char *message, void *context)
+{
+    (void)context;
+    REQUIRE(*message && pl_utf8_printable(message, strlen(message)));
+}
+
 /* How many providers answered. The sound one always does. */
 static size_t check_peers(const pl_snapshot *snapshot)
 {
@@ -144,6 +150,7 @@ static size_t check_peers(const pl_snapshot *snapshot)
                       peer->sets[0].has_block && peer->sets[0].block.row_count == SAMPLE_NAMES;
     }
     REQUIRE(has_sample);
+    pl_snapshot_each_problem(snapshot, check_problem, NULL);
     return answered;
 }
 
