@@ -9,6 +9,7 @@ local perf = require "perf"
 local COMMAND = perf.args.command or "du -sb /var/log"
 local EVERY = assert(tonumber(perf.args.every or 60), "every needs a number of seconds")
 local TIMEOUT = assert(tonumber(perf.args.timeout or 30), "timeout needs a number of seconds")
+assert(EVERY > 0 and TIMEOUT > 0, "every and timeout must be more than 0")
 
 local argv = {}
 for word in COMMAND:gmatch "%S+" do argv[#argv + 1] = word end
@@ -38,7 +39,7 @@ local function run()
   if not result then return perf.log.warn(problem) end
   check:set("Exit Status", result.status)
   local value = tonumber(result.stdout:match "%-?%d+%.?%d*" or "")
-  if value and value >= 0 then check:set("Value", (value + 0.5) // 1) end
+  if value and value >= 0 and value < 2 ^ 53 then check:set("Value", (value + 0.5) // 1) end
 end
 
 local watchers, timer = 0, nil
@@ -47,8 +48,9 @@ checks:on("add_counter", function()
   watchers = watchers + 1
   timer = timer or perf.every(EVERY, run)
   -- A newcomer waits for a first result, unless there is a recent one.
-  if perf.now() - (perf.state.last_run or -math.huge) < EVERY or running then return end
-  forget()
+  local age = perf.now() - (perf.state.last_run or -math.huge)
+  if age < EVERY or running then return end
+  if age > EVERY + TIMEOUT then forget() end -- not if a reload has only cut a run short
   run()
 end)
 

@@ -102,12 +102,13 @@ static void describe(lua_State *L, void *context)
     const pl_guard *guard = &version->host->guard;
     const char *cause =
         pl_guard_expired(guard) ? "" : push_shortened(L, push_cause(L, failure->thread));
+    const char *place = push_place(L, failure->thread, failure->place);
     if (pl_guard_expired(guard)) /* perhaps only now, in a __tostring */
         pl_guard_explain(guard, failure->out);
-    else if (has_place(version, cause))
+    else if (has_place(version, cause) || strncmp(cause, place, strlen(place)) == 0)
         pl_error_set(failure->out, "%s", cause);
     else
-        pl_error_set(failure->out, "%s: %s", push_place(L, failure->thread, failure->place), cause);
+        pl_error_set(failure->out, "%s: %s", place, cause);
     if (!push_place(L, failure->thread, NULL))
         return;
     luaL_traceback(L, failure->thread, NULL, 0);

@@ -9,6 +9,8 @@ local STUBBED = { "exec", "http", "connect", "read_file", "list_dir", "statvfs",
 ---@field stubs table<string, function>
 ---@field made table<string, table[]> The arguments of each call, by its name.
 ---@field tolerated string[]? Handlers' errors, once the test has said that it expects some.
+---@field stub_failure string? Fails the case even if the script catches it.
+---@field stopped boolean?
 local Host = {}
 Host.__index = Host
 
@@ -30,6 +32,22 @@ function hosts.delay(seconds)
   delay = assert(delay, "test.delay is for use inside a stub") + seconds
 end
 
+---@param stub function?
+---@param name string
+---@param arguments table
+---@param count integer
+---@return table results
+local function call_stub(stub, name, arguments, count)
+  if not stub then
+    error(("perf.%s(%s) has no stub: see host:stub"):format(name, core.inspect(arguments[1])), 0)
+  end
+  local results = table.pack(stub(table.unpack(arguments, 1, count)))
+  if name == "connect" and results[1] and type(results[1]) ~= "string" then
+    error("the stub for connect must give a string: all that the peer sends", 0)
+  end
+  return results
+end
+
 ---@param call {name: string, arguments: table}
 ---@return {results: table, delay: number}
 function Host:answer(call)
@@ -37,15 +55,13 @@ function Host:answer(call)
   local count = arguments.n
   arguments.n = nil
   table.insert(self:calls(name), arguments)
-  local stub = self.stubs[name]
-  if not stub then
-    error(("perf.%s(%s) has no stub: see host:stub"):format(name, core.inspect(arguments[1])), 0)
-  end
   delay = 0
-  local results = table.pack(stub(table.unpack(arguments, 1, count)))
+  local answered, results = pcall(call_stub, self.stubs[name], name, arguments, count)
   local reply = { results = results, delay = delay }
   delay = nil
-  return reply
+  if answered then return reply end
+  self.stub_failure = self.stub_failure or tostring(results)
+  error(results, 0)
 end
 
 ---@param paths string[]
@@ -61,11 +77,14 @@ function hosts.open(paths, args)
 end
 
 function Host:check_errors()
-  local errors = self.session:take_errors()
+  local errors, stub_failure = self.session:take_errors(), self.stub_failure
+  self.stub_failure = nil
   if self.tolerated then
     table.move(errors, 1, #errors, #self.tolerated + 1, self.tolerated)
   elseif errors[1] then
     error("a handler raised an error: " .. errors[1], 0)
+  elseif stub_failure then
+    error(stub_failure, 0)
   end
 end
 
@@ -173,8 +192,12 @@ function Host:expect_errors()
 end
 
 function Host:stop()
+  if self.stopped then return end
+  self.stopped = true
+  local settled, problem = pcall(self.session.advance, self.session, 0) -- what was only spawned
   self.session:close()
   self:check_errors()
+  if not settled then error(problem, 0) end
 end
 
 ---@return table[]
@@ -198,7 +221,7 @@ function Watch:value() return self:only_row().value end
 function Watch:close()
   local index = self.index
   self.index = nil
-  if index then self.host:act("unwatch", index) end
+  if index and not self.host.stopped then self.host:act("unwatch", index) end
 end
 
 Watch.__close = Watch.close

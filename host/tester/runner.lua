@@ -65,7 +65,7 @@ end
 function runner.run(path, filter)
   runner.path = path
   package.preload.perf = function()
-    error('only a script can require "perf": a test requires "perf.test", and is called NAME_test.lua', 0)
+    error('only a script can require "perf": a test is NAME_test.lua, and requires "perf.test"', 0)
   end
   package.path = (path:match ".*/" or "") .. "?.lua;" .. package.path
   local chunk, problem = loadfile(path, "t")
