@@ -172,8 +172,10 @@ static void a_million_instances_come_and_go_in_flat_memory(void **state)
             continue;
         client_ask(&reader, collect(&WHOLE_FIRST_SET));
         assert_int_equal(reader.blocks[0].row_count, LIVING);
-        if (id < CHURNED / 5)
-            early = peak = held;
+        if (id < CHURNED / 5) {
+            early = held;
+            peak = early;
+        }
     }
     size_t growth = peak - early;
     print_message("%zu KiB held, and at most %zu KiB more later\n", early >> 10, growth >> 10);
