@@ -127,11 +127,13 @@ static const PERFLUA_FUNCTION *look_up(pl_functions *table, lua_State *L, lua_De
     return added->function;
 }
 
-static bool is_hosts_own(const pl_version *version, lua_State *thread, int level)
+/* A thread of the host's starts with a C function of its own. For a log or a socket a second one
+ * follows, which calls the handler for each record. */
+static bool is_among_lowest(const pl_version *version, lua_State *thread, int level, int count)
 {
-    lua_Debug caller;
+    lua_Debug below;
     return (thread == version->L || pl_thread_marks_of(thread)->host_owned) &&
-           !lua_getstack(thread, level + 1, &caller);
+           !lua_getstack(thread, level + count, &below);
 }
 
 const PERFLUA_FUNCTION *pl_functions_at(pl_functions *table, lua_State *L, lua_State *thread,
@@ -143,10 +145,14 @@ const PERFLUA_FUNCTION *pl_functions_at(pl_functions *table, lua_State *L, lua_S
     identity wanted = {pl_version_of(L), lua_tocfunction(L, -1), frame->linedefined,
                        frame->lastlinedefined};
     lua_pop(L, 1);
-    if (wanted.c_function && is_hosts_own(wanted.version, thread, level))
+    if (wanted.c_function && is_among_lowest(wanted.version, thread, level, 1))
         return NULL;
     const char *source = *frame->source == '@' ? frame->source + 1 : frame->short_src;
-    return look_up(table, L, frame, &wanted, wanted.c_function ? "" : source);
+    const PERFLUA_FUNCTION *function =
+        look_up(table, L, frame, &wanted, wanted.c_function ? "" : source);
+    bool is_loop_over_handler = wanted.c_function && strcmp(function->Name, PL_NO_NAME) == 0 &&
+                                is_among_lowest(wanted.version, thread, level, 2);
+    return is_loop_over_handler ? NULL : function;
 }
 
 /* NULL means every version. */

@@ -22,9 +22,8 @@ extern const PERFLUA_FUNCTION pl_function_host;    /* the host's own work in a s
 extern const PERFLUA_FUNCTION pl_function_omitted; /* the outer part of a very deep stack */
 extern const PERFLUA_FUNCTION pl_function_other;   /* past the limit, or without memory */
 
-/* The function of `frame`, which is at `level` of `thread`. Returns NULL for the host's
- * own function at the bottom of a thread. L is a thread of the same state, whose stack it borrows.
- */
+/* The function of `frame`, which is at `level` of `thread`, or NULL if it is one by which the host
+ * calls handlers. L is a thread of the same state, whose stack this borrows. */
 const PERFLUA_FUNCTION *pl_functions_at(pl_functions *table, lua_State *L, lua_State *thread,
                                         int level, lua_Debug *frame);
 

@@ -99,7 +99,7 @@ static const char *name_from_use(lua_State *L, lua_Debug *frame, int function)
     lua_getinfo(L, "n", frame);
     bool variable = !strcmp(frame->namewhat, "local") || !strcmp(frame->namewhat, "upvalue");
     return frame->name && strcmp(frame->name, "?") != 0 && !(is_c && variable) ? frame->name
-                                                                               : "anonymous";
+                                                                               : PL_NO_NAME;
 }
 
 void pl_name_function(lua_State *L, lua_Debug *frame, pl_buffer *out)

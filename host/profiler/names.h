@@ -6,6 +6,8 @@
 
 #include "base/buffer.h"
 
+#define PL_NO_NAME "anonymous"
+
 /* Appends a name for the function of `frame`, which has its "S" fields, and is of L or another
  * thread of its state. L needs PL_NAMING_SLOTS free slots. */
 #define PL_NAMING_SLOTS 12

@@ -23,7 +23,10 @@ test('the example service counts, reloads and stops', async (box) => {
   assert.equal(await box.raw('\\Service Route(/search)\\Avg. Duration'), '7500000');
   assert.equal(await box.raw('\\Service\\Bytes Read/sec'), '33');
 
-  box.write('service.lua', script.replace('increment "Requests/sec"', 'increment("Requests/sec", 10)'));
+  box.write(
+    'service.lua',
+    script.replace('increment "Requests/sec"', 'increment("Requests/sec", 10)'),
+  );
   service.send('reload\n/search 1\n');
   await box.untilRaw('\\Service Route(/search)\\Requests/sec', 12);
 

@@ -27,8 +27,14 @@ test('a registered profiler is found by CLSID or ProgID, quoted or not', async (
   await box.ok(['profiler', 'register', 'probe.so']);
   await box.ok(['profiler', 'register', './probe.so']);
   const { stdout: list } = await box.ok(['profiler', 'list']);
-  const rows = list.trim().split('\n').map((line) => line.split(/  +/));
-  assert.deepEqual(rows.map((row) => row[0]), ['PROGID', 'Perflua.Sampler', 'Perflua.Calls', 'Test.Probe']);
+  const rows = list
+    .trim()
+    .split('\n')
+    .map((line) => line.split(/  +/));
+  assert.deepEqual(
+    rows.map((row) => row[0]),
+    ['PROGID', 'Perflua.Sampler', 'Perflua.Calls', 'Test.Probe'],
+  );
   assert.deepEqual(rows[3], ['Test.Probe', CLSID, box.path('probe.so')]);
 
   for (const id of [CLSID, CLSID.toUpperCase(), `"${CLSID}"`, 'Test.Probe', '"test.probe"']) {
@@ -47,7 +53,12 @@ test('the registry explains what it refuses, and a damaged entry hides no other'
   box.write(`repository/profilers/${damaged}.json`, '{"version": 1, "clsid"');
   const rival = box.write(
     'repository/profilers/rival.json',
-    JSON.stringify({ version: 1, clsid: `{${damaged.replace(/1/g, 2)}}`, progid: 'Test.Probe', path: '/gone.so' }),
+    JSON.stringify({
+      version: 1,
+      clsid: `{${damaged.replace(/1/g, 2)}}`,
+      progid: 'Test.Probe',
+      path: '/gone.so',
+    }),
   );
   await probe(box);
   const list = await box.ok(['profiler', 'list']);
@@ -86,9 +97,18 @@ test('each failure logs one line, and the host runs on unprofiled', async (box) 
     [at('plain.so'), /^error: profiler Test\.Probe: plain\.so is no profiler/],
     [at('old.so'), /^error: profiler Test\.Probe: old\.so is built for version 0 .* too old/],
     [at('probe.so', { PERFLUA_PROFILER: 'Other' }), /Other: .* another profiler, Test\.Probe/],
-    [at('probe.so', { PROBE_MASK: '1004', PROBE_RESULT: '80004005' }), /^error: profiler Test\.Probe: Initialize failed with 0x80004005/],
-    [at('probe.so', { PROBE_MASK: '1004', PROBE_RESULT: '80131375' }), /^info: profiler Test\.Probe: it declined this process/],
-    [under('Perflua.Sampler', { PERFLUA_PROFILER_OUTPUT: 'text.so/x' }), /^error: profiler Perflua\.Sampler: .*cannot write in "text\.so\/x"/],
+    [
+      at('probe.so', { PROBE_MASK: '1004', PROBE_RESULT: '80004005' }),
+      /^error: profiler Test\.Probe: Initialize failed with 0x80004005/,
+    ],
+    [
+      at('probe.so', { PROBE_MASK: '1004', PROBE_RESULT: '80131375' }),
+      /^info: profiler Test\.Probe: it declined this process/,
+    ],
+    [
+      under('Perflua.Sampler', { PERFLUA_PROFILER_OUTPUT: 'text.so/x' }),
+      /^error: profiler Perflua\.Sampler: .*cannot write in "text\.so\/x"/,
+    ],
   ]) {
     const { stdout, stderr, status } = await runScript(box, SCRIPT, options);
     assert.equal(status, 0);
@@ -155,7 +175,10 @@ test('the example profiler builds with only the public headers, and works', asyn
   const script = `local function wasteful() for _ = 1, 10000 do local _ = {} end end
     wasteful() print "done"`;
   const { stderr } = await runScript(box, script, under('Example.Allocations'));
-  assert.match(linesAbout(stderr)[1], /Example\.Allocations: +\d{6} bytes {2}wasteful \(app\.lua:1\)/);
+  assert.match(
+    linesAbout(stderr)[1],
+    /Example\.Allocations: +\d{6} bytes {2}wasteful \(app\.lua:1\)/,
+  );
   const choosy = under('Example.Allocations', { ALLOCATIONS_PROGRAM: 'another' });
   assert.match((await runScript(box, script, choosy)).stderr, /declined/);
 });

@@ -3,7 +3,14 @@ import assert from 'node:assert/strict';
 import { test } from './harness.mjs';
 import { probe, runScript, under } from './support/profiling.mjs';
 
-const MASKS = { loads: 0x4, errors: 0x40, gc: 0x80, calls: 0x1000, allocations: 0x800100, samples: 0x10000000 };
+const MASKS = {
+  loads: 0x4,
+  errors: 0x40,
+  gc: 0x80,
+  calls: 0x1000,
+  allocations: 0x800100,
+  samples: 0x10000000,
+};
 const PRELUDE = 'local perf = require "perf"; ';
 
 async function probed(box, mask) {
@@ -48,20 +55,29 @@ test('each flag selects its own events and no others', async (box) => {
   ]) {
     const events = await eventsOf(box, mask, script);
     const seen = new Set(events.map((line) => line.split(' ')[0]));
-    for (const usual of ['initialize', 'shutdown', 'done', 'hooked', 'unhooked']) seen.delete(usual);
+    for (const usual of ['initialize', 'shutdown', 'done', 'hooked', 'unhooked'])
+      seen.delete(usual);
     assert.deepEqual([...seen].sort(), verbs, mask.toString(16));
-    assert.ok(events.some((line) => example.test(line)), String(example));
+    assert.ok(
+      events.some((line) => example.test(line)),
+      String(example),
+    );
   }
 });
 
 test('each cycle of the collector is reported', async (box) => {
-  const script = 'collectgarbage "stop" print "from" for _ = 1, 5 do collectgarbage() end print "done"';
+  const script =
+    'collectgarbage "stop" print "from" for _ = 1, 5 do collectgarbage() end print "done"';
   const events = await eventsOf(box, MASKS.gc, script);
-  assert.equal(events.slice(events.indexOf('from')).filter((line) => /^collected/.test(line)).length, 5);
+  assert.equal(
+    events.slice(events.indexOf('from')).filter((line) => /^collected/.test(line)).length,
+    5,
+  );
 });
 
 test('an immutable flag cannot change later, and a failure leaves the mask', async (box) => {
-  const script = (masks) => `for _, mask in ipairs{${masks}} do require "probe".set_mask(mask) end print "done"`;
+  const script = (masks) =>
+    `for _, mask in ipairs{${masks}} do require "probe".set_mask(mask) end print "done"`;
   const answers = async (first, masks) =>
     (await eventsOf(box, first, script(masks))).filter((line) => /^mask/.test(line));
   assert.deepEqual(await answers(0x40, [0x800044, 0x140, 0x1, 0x84]), [
@@ -70,7 +86,10 @@ test('an immutable flag cannot change later, and a failure leaves the mask', asy
     'mask 80070057 40',
     'mask 0 84',
   ]);
-  assert.deepEqual(await answers(0x800000, [0x40, 0x800100]), ['mask 80004005 800000', 'mask 0 800100']);
+  assert.deepEqual(await answers(0x800000, [0x40, 0x800100]), [
+    'mask 80004005 800000',
+    'mask 0 800100',
+  ]);
 });
 
 test('enters and leaves can be turned on and off in mid-flight', async (box) => {
@@ -145,7 +164,11 @@ test('they balance through the limits, finalizers and deep stacks, with every ev
   const trace = nesting(events);
   assert.match(trace, /stubborn\( .*spin\( \)unwound/);
   assert.match(trace, /finalize\( \)/);
-  assert.ok(events.some((line) => /^error app app\.lua:1: time limit|^error app app\.lua:2: time limit/.test(line)));
+  assert.ok(
+    events.some((line) =>
+      /^error app app\.lua:1: time limit|^error app app\.lua:2: time limit/.test(line),
+    ),
+  );
   assert.ok(events.some((line) => /^error app .*memory limit/.test(line)));
   assert.ok(events.some((line) => /^sample app spin/.test(line)));
 });
@@ -159,9 +182,15 @@ test('a profiler follows reloads, also those that fail', async (box) => {
   box.write('app.lua', 'error "broken"');
   assert.equal((await box.run(['reload'])).status, 1);
   const events = (await host.stop()).stdout.trim().split('\n');
-  assert.equal(nesting(events), 'main chunk( first( ) ) main chunk( second( ) ) main chunk( error( )unwound )unwound');
   assert.equal(
-    events.filter((line) => /load/.test(line)).join(', ').replace(/ app(\.lua)?/g, ''),
+    nesting(events),
+    'main chunk( first( ) ) main chunk( second( ) ) main chunk( error( )unwound )unwound',
+  );
+  assert.equal(
+    events
+      .filter((line) => /load/.test(line))
+      .join(', ')
+      .replace(/ app(\.lua)?/g, ''),
     'loading, loaded well, loading, loaded well, unloaded, loading, loaded badly, unloaded, unloaded',
   );
 });
@@ -178,7 +207,10 @@ test('Perflua.Calls publishes calls and time for each function', async (box) => 
   const rows = await box.query('\\Perflua Function(*)\\*');
   const raw = (name, counter) =>
     Number(rows.find((row) => row.instance.startsWith(`${name} `) && row.counter === counter).raw);
-  assert.deepEqual(['leaf', 'recurse', 'handler'].map((name) => raw(name, 'Calls/sec')), [10, 50, 1]);
+  assert.deepEqual(
+    ['leaf', 'recurse', 'handler'].map((name) => raw(name, 'Calls/sec')),
+    [10, 50, 1],
+  );
   assert.ok(raw('leaf', '% Time') >= 200_000);
   assert.equal(raw('leaf', '% Time'), raw('leaf', '% Self Time') + raw('perf.now', '% Time'));
   assert.equal(raw('recurse', '% Time'), raw('recurse', '% Self Time') + raw('leaf', '% Time'));

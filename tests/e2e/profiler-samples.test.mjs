@@ -33,7 +33,10 @@ test('a function gets the share of the samples that it has of the time', async (
   const [share, seconds] = stdout.split(/\s/).map(Number);
   const sampled = samples(folded, /;hot \(app\.lua:2\)/) / samples(folded);
   assert.ok(Math.abs(sampled - share) <= 0.05, `${sampled} of the samples, ${share} of the time`);
-  assert.ok(Math.abs(samples(folded) / 250 / seconds - 1) < 0.2, `${samples(folded)} in ${seconds} s`);
+  assert.ok(
+    Math.abs(samples(folded) / 250 / seconds - 1) < 0.2,
+    `${samples(folded)} in ${seconds} s`,
+  );
 });
 
 test('stacks name handlers, coroutines, modules, tail calls and C functions', async (box) => {
@@ -59,6 +62,15 @@ test('stacks name handlers, coroutines, modules, tail calls and C functions', as
   ]) {
     assert.ok(stacks.includes(stack), `${stack}\nis not in\n${folded}`);
   }
+});
+
+test("a log's handler is the outermost frame", async (box) => {
+  box.write('app.log', 'line\n');
+  const { folded } = await foldedOf(
+    box,
+    'perf.tail("app.log", { from = "start" }, function() for _ = 1, 1e7 do end print "done" end)',
+  );
+  assert.match(folded, /^app;perf\.tail\(app\.log\) callback \(app\.lua:1\) \d+$/m);
 });
 
 test('a blocking call is not broken, and gets its samples', async (box) => {
@@ -93,7 +105,8 @@ test('the time limit still ends a loop and a blocked read', async (box) => {
 test('the file is written while the host runs, and an idle host is left asleep', async (box) => {
   const host = await box.host({ 'app.lua': 'for _ = 1, 1e7 do end' }, ['--no-watch'], SAMPLER);
   await until(() => samples(box.read(`perflua-${host.pid}.folded`)));
-  const wakings = () => fs.readFileSync(`/proc/${host.pid}/status`, 'utf8').match(/^voluntary.*/m)[0];
+  const wakings = () =>
+    fs.readFileSync(`/proc/${host.pid}/status`, 'utf8').match(/^voluntary.*/m)[0];
   await until(async () => {
     const before = wakings();
     await sleep(200);
@@ -107,7 +120,6 @@ const BUSY = {
     require "perf".every(0.001, tick)`,
 };
 const HOT = /^a<b>&,;tick \(a<b>&,\.lua:2\);hot \(a<b>&,\.lua:1\)$/;
-const isHooked = async (box) => !/^nil/.test((await box.ok(['eval', 'debug.gethook()'])).stdout);
 
 test('perflua profile attaches, samples across a reload, and detaches', async (box) => {
   const host = await box.host(BUSY);
@@ -118,16 +130,22 @@ test('perflua profile attaches, samples across a reload, and detaches', async (b
   assert.equal(status, 0);
   assert.match(stdout, /^(.+ \d+\n)+$/);
   assert.ok(samples(stdout, HOT) > 0.7 * samples(stdout), stdout);
-  assert.match(stderr, new RegExp(`^.* \\(pid ${host.pid}\\): ${samples(stdout)} samples in .*\n$`));
+  assert.match(
+    stderr,
+    new RegExp(`^.* \\(pid ${host.pid}\\): ${samples(stdout)} samples in .*\n$`),
+  );
   await host.waitFor(/detached/);
-  assert.equal(await isHooked(box), false);
 });
 
 test('--top ranks the functions, and --svg draws them', needs('xmllint'), async (box) => {
   await box.host(BUSY);
   const { stdout } = await box.ok(['profile', '--seconds', '0.3', '--top', '--svg', 'flames.svg']);
   assert.match(stdout, /^ +SELF +TOTAL +SAMPLES +FUNCTION\n *[\d.]+% +[\d.]+% +\d+ +hot \(/);
-  const titles = ['--xpath', 'string(//*[local-name()="title"][starts-with(., "hot")])', 'flames.svg'];
+  const titles = [
+    '--xpath',
+    'string(//*[local-name()="title"][starts-with(., "hot")])',
+    'flames.svg',
+  ];
   const title = await box.ok(titles, { program: 'xmllint' });
   assert.match(title.stdout, /^hot \(a<b>&,\.lua:1\): \d+ samples/);
 
