@@ -1,5 +1,6 @@
 // Counting requests and bytes by status from an access log, beside mtail. Each follows the log as
 // it would in production, and is timed from the log's appearance until its totals are right.
+// Processor time is shown too: on a busy machine the clock mostly measures the scheduler.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 
@@ -51,32 +52,41 @@ function makeLog() {
 
 const sum = (numbers) => numbers.reduce((total, number) => total + Number(number), 0);
 
-/** Each starts its program, and returns a function that reads [requests, bytes] from it. */
+/** Each starts its program, and returns it with a function that reads [requests, bytes]. */
 async function startPerflua(box) {
   const port = await freePort();
-  await box.host({ 'bench.man': MANIFEST, 'bench.lua': SCRIPT }, ['--listen', `127.0.0.1:${port}`]);
-  return () => scrape(port, [/^status_requests\{.*\} (\S+)$/gm, /^status_bytes\{.*\} (\S+)$/gm]);
+  const files = { 'bench.man': MANIFEST, 'bench.lua': SCRIPT };
+  const child = await box.host(files, ['--listen', `127.0.0.1:${port}`]);
+  return { child, totals: () => scrape(port, ['status_requests', 'status_bytes']) };
 }
 
 async function startMtail(box) {
   const port = await freePort();
   const flags = ['--progs', box.write('bench.mtail', MTAIL_PROGRAM), '--logs', 'access.log'];
   flags.push('--address', '127.0.0.1', '--port', port, '--logtostderr', '--poll_interval', '10ms');
-  await box.start(flags, { program: 'mtail' }).waitFor(/Tailing .*access\.log/);
-  return () => scrape(port, [/^requests\{.*\} (\S+)$/gm, /^bytes\{.*\} (\S+)$/gm]);
+  const child = box.start(flags, { program: 'mtail' });
+  await child.waitFor(/Tailing .*access\.log/);
+  return { child, totals: () => scrape(port, ['requests', 'bytes']) };
 }
 
-async function scrape(port, patterns) {
+async function scrape(port, names) {
   const text = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
-  return patterns.map((pattern) => sum([...text.matchAll(pattern)].map((match) => match[1])));
+  const seriesOf = (name) => text.split('\n').filter((line) => line.startsWith(`${name}{`));
+  return names.map((name) => sum(seriesOf(name).map((line) => line.split(' ').at(-1))));
 }
 
-async function linesPerSecond(start, log) {
+/** User and system time of all threads, which /proc gives in hundredths of a second. */
+function processorSeconds({ pid }) {
+  return sum(fs.readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ').slice(13, 15)) / 100;
+}
+
+async function measure(start, log) {
   const box = new Sandbox();
   try {
     box.write({ 'access.log': '', 'next.log': log.text });
-    const totals = await start(box);
+    const { child, totals } = await start(box);
     await until(totals);
+    const used = processorSeconds(child);
     const began = performance.now();
     fs.renameSync(box.path('next.log'), box.path('access.log'));
     for (let seen = 0; seen < LINES; [seen] = await totals()) {
@@ -85,22 +95,26 @@ async function linesPerSecond(start, log) {
       // Few scrapes, so that they cost neither side much: half the time that seems to be left.
       await sleep(seen ? Math.max(5, (elapsed * (LINES - seen)) / seen / 2) : 50);
     }
-    const seconds = (performance.now() - began) / 1000;
+    const clock = (performance.now() - began) / 1000;
+    const processor = processorSeconds(child) - used;
     await until(async () => String(await totals()) === String([LINES, log.bytes]));
-    return LINES / seconds;
+    return { clock, processor };
   } finally {
     await box.close();
   }
 }
 
 const log = makeLog();
-let [ours, theirs] = [0, 0];
+const [ourRounds, theirRounds] = [[], []];
 for (let round = 0; round < ROUNDS; round++) {
-  ours = Math.max(ours, await linesPerSecond(startPerflua, log));
-  theirs = Math.max(theirs, await linesPerSecond(startMtail, log));
+  ourRounds.push(await measure(startPerflua, log));
+  theirRounds.push(await measure(startMtail, log));
 }
-const rate = (figure) => `${Math.round(figure / 1000)}k lines/s`;
-const ratio = `${(ours / theirs).toFixed(1)}x faster`;
-console.log(
-  ['Access log of 500,000 lines', rate(ours), `mtail: ${rate(theirs)}`, ratio, '5x faster'].join('\t'),
-);
+for (const time of ['clock', 'processor']) {
+  const best = (rounds) => LINES / Math.min(...rounds.map((round) => round[time]));
+  const [ours, theirs] = [best(ourRounds), best(theirRounds)];
+  const rate = (figure) => `${Math.round(figure / 1000)}k lines/s`;
+  const work = `Access log of 500,000 lines, by ${time} time`;
+  const ratio = `${(ours / theirs).toFixed(1)}x faster`;
+  console.log([work, rate(ours), `mtail: ${rate(theirs)}`, ratio, '5x faster'].join('\t'));
+}
