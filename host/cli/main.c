@@ -15,7 +15,7 @@
     X(ctrpp) X(lodctr) X(unlodctr)
 // clang-format on
 
-#define DECLARE(name) extern const pl_command pl_command_##name __attribute__((weak));
+#define DECLARE(name) extern const pl_command pl_command_##name;
 #define ADDRESS(name) &pl_command_##name,
 COMMANDS(DECLARE)
 static const pl_command *const commands[] = {COMMANDS(ADDRESS)};
@@ -26,10 +26,8 @@ static void print_overview(FILE *out)
           "Windows-style performance counters on Linux, with Lua in charge.\n\n"
           "Commands:\n",
           out);
-    for (size_t i = 0; i < PL_COUNT(commands); i++) {
-        if (commands[i])
-            fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
-    }
+    for (size_t i = 0; i < PL_COUNT(commands); i++)
+        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n'perflua COMMAND --help' explains one. 'perflua --version' prints the version.\n",
           out);
 }
@@ -54,8 +52,6 @@ static int run_command(int argc, char **argv, bool only_help)
     pl_nearest nearest = {.wanted = argv[0]};
     for (size_t i = 0; i < PL_COUNT(commands); i++) {
         const pl_command *command = commands[i];
-        if (!command)
-            continue;
         pl_nearest_offer(&nearest, command->name);
         if (strcmp(command->name, argv[0]) != 0)
             continue;

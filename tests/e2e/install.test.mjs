@@ -104,6 +104,16 @@ test('an installed perflua', plainBuild, async (box, t) => {
     await assertEmbeds('service', { LD_LIBRARY_PATH: libdir });
   });
 
+  await t.test('loads the example profiler, built against the installed header', async () => {
+    const source = `${prefix}/share/doc/perflua/docs/examples/profiler/allocations.c`;
+    await shell(box, `cc -shared -fPIC ${source} -o example.so $(pkg-config --cflags perflua)`);
+    await box.ok(['profiler', 'register', 'example.so'], installed);
+    const env = { PERFLUA_ENABLE_PROFILING: '1', PERFLUA_PROFILER: 'Example.Allocations' };
+    const files = [`${data}/manifests/hello.man`, `${data}/scripts/hello.lua`];
+    const host = await box.host(files, [], { ...installed, env });
+    assert.match((await host.stop()).stderr, /Example\.Allocations: +\d+ bytes .*hello\.lua/);
+  });
+
   await t.test('has a manual page with every command', needs('groff'), async () => {
     const page = `${prefix}/share/man/man1/perflua.1`;
     const { stdout, stderr } = await box.ok(['-man', '-ww', '-Tascii', '-P-cbou', page], {
