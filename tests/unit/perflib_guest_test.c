@@ -86,6 +86,34 @@ static void signals_are_left_to_the_program(void **state)
     PerfStopProvider(provider);
 }
 
+static atomic_int faults_handled;
+
+static void note_fault(int number)
+{
+    (void)number;
+    faults_handled++;
+}
+
+static ULONG fault(ULONG code, PVOID buffer, ULONG size)
+{
+    (void)buffer;
+    (void)size;
+    return code == PERF_COLLECT_START ? (ULONG)raise(SIGSEGV) : ERROR_SUCCESS;
+}
+
+static void a_fault_in_a_callback_reaches_the_programs_handler(void **state)
+{
+    (void)state;
+    struct sigaction before;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = note_fault}, &before);
+    HANDLE provider = start_provider(PERF_COUNTERSET_MULTI_INSTANCES, fault);
+    PerfCreateInstance(provider, &SET_GUID, u"a", 0);
+    read_value("a", GAUGE);
+    PerfStopProvider(provider);
+    sigaction(SIGSEGV, &before, NULL);
+    assert_int_equal(faults_handled, 1);
+}
+
 static atomic_bool forking;
 
 static void *hold_the_lock_often(void *provider)
@@ -238,6 +266,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RUNTIME_TEST(descriptors_close_on_exec_and_on_stop),
         RUNTIME_TEST(signals_are_left_to_the_program),
+        RUNTIME_TEST(a_fault_in_a_callback_reaches_the_programs_handler),
         RUNTIME_TEST(a_forked_child_neither_holds_nor_harms_the_provider),
         RUNTIME_TEST(a_child_that_outlives_its_parent_can_start_its_own_provider),
         RUNTIME_TEST(running_out_of_descriptors_only_delays_consumers),
