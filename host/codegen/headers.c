@@ -28,7 +28,7 @@ static void write_consumer_header(pl_writer *writer)
     pl_write_banner(writer);
     pl_write(writer, "#pragma once\n"
                      "\n/* A string of WCHAR, which has 16 bits on every system. */\n"
-                     "#ifdef _WIN32\n"
+                     "#if defined(_WIN32) || __SIZEOF_WCHAR_T__ == 2\n"
                      "#define CTRPP_WIDE(text) L##text\n"
                      "#else\n"
                      "#define CTRPP_WIDE(text) u##text\n"

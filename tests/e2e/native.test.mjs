@@ -101,6 +101,49 @@ for (const [file, ...flags] of [
   });
 }
 
+for (const extension of ['c', 'cc']) {
+  test(`two .${extension} files keep Windows' includes and wide strings`, needs('c++'), async (box) => {
+    box.write('queue.man', QUEUE);
+    await box.ok(['ctrpp', '-o', 'counters.h', 'queue.man']);
+    const shared = `
+      #include <windows.h>
+      #include <perflib.h>
+      #include <winperf.h>
+      #include <stdio.h>
+      #include "counters.h"
+      EXTERN_C LONG Collections;
+      EXTERN_C VOID Publish(IN PCWSTR Name);`;
+    const publish = `${shared}
+      LONG Collections;
+      VOID Publish(IN PCWSTR Name)
+      {
+          PPERF_COUNTERSET_INSTANCE Instance = PerfCreateInstance(TestProvider, &QueueGuid, Name, 0);
+          PerfSetCounterRefValue(TestProvider, Instance, QUEUE_COLLECTIONS, &Collections);
+          InterlockedExchangeAdd64((PLONG64)((PBYTE)Instance + QueueInfo.Counter0.Offset), 5);
+      }`;
+    const main = `${shared}
+      int __cdecl main(VOID)
+      {
+          WCHAR Name[] = L"whole name";
+          LPCWSTR Wildcard = PERF_WILDCARD_INSTANCE;
+          CounterInitialize();
+          Publish(Name);
+          Publish(Wildcard);
+          fprintf(stderr, "ready %d\\n", InterlockedIncrement(&Collections));
+          return getchar();
+      }`;
+    const files = [box.write(`main.${extension}`, main), box.write(`publish.${extension}`, publish)];
+    const flags = ['-fshort-wchar', `-I${root}/host/include/perflua/windows`];
+    await startProvider(box, [await box.compile(files, { flags })]);
+    assert.deepEqual(table(await box.query('\\Queue(*)\\*')), [
+      '*\\Collections=1',
+      '*\\Length=5',
+      'whole name\\Collections=1',
+      'whole name\\Length=5',
+    ]);
+  });
+}
+
 test('one workload gives the same raw values from Lua and from C', async (box) => {
   const counters = [
     { name: 'Gauge', type: 'counter_rawcount' },

@@ -83,7 +83,8 @@ static inline VOID perflua_init_utf32_string(PUNICODE_STRING Destination, const 
 extern "C++" {
 /* A template, so that NULL chooses the function above. */
 template <class = void>
-static inline VOID RtlInitUnicodeString(PUNICODE_STRING Destination, const wchar_t *Source)
+static inline VOID RtlInitUnicodeString(PUNICODE_STRING Destination,
+                                        const perflua_other_char *Source)
 {
 #if __SIZEOF_WCHAR_T__ == 4
     perflua_init_utf32_string(Destination, Source);

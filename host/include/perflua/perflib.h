@@ -36,7 +36,7 @@ EXTERN_C_START
 #define PERF_AGGREGATE_AVG 2
 #define PERF_AGGREGATE_MIN 3
 #define PERF_AGGREGATE_MAX 4
-#define PERF_AGGREGATE_INSTANCE u"_Total"
+#define PERF_AGGREGATE_INSTANCE PERFLUA_TEXT("_Total")
 
 #define PERF_ATTRIB_BY_REFERENCE 0x01
 #define PERF_ATTRIB_NO_DISPLAYABLE 0x02
@@ -45,7 +45,7 @@ EXTERN_C_START
 #define PERF_ATTRIB_DISPLAY_AS_HEX 0x10
 
 #define PERF_WILDCARD_COUNTER 0xFFFFFFFF
-#define PERF_WILDCARD_INSTANCE u"*"
+#define PERF_WILDCARD_INSTANCE PERFLUA_TEXT("*")
 #define PERF_MAX_INSTANCE_NAME 1024
 
 /* Providers */
@@ -349,15 +349,15 @@ EXTERN_C_END
 /* Templates, so that a NULL name is not ambiguous. */
 extern "C++" {
 template <typename = void>
-PPERF_COUNTERSET_INSTANCE PerfCreateInstance(HANDLE Provider, LPCGUID Set, const wchar_t *Name,
-                                             ULONG Id)
+PPERF_COUNTERSET_INSTANCE PerfCreateInstance(HANDLE Provider, LPCGUID Set,
+                                             const perflua_other_char *Name, ULONG Id)
 {
     return PERFLUA_CALL_WIDE(Create, Name);
 }
 
 template <typename = void>
-PPERF_COUNTERSET_INSTANCE PerfQueryInstance(HANDLE Provider, LPCGUID Set, const wchar_t *Name,
-                                            ULONG Id)
+PPERF_COUNTERSET_INSTANCE PerfQueryInstance(HANDLE Provider, LPCGUID Set,
+                                            const perflua_other_char *Name, ULONG Id)
 {
     return PERFLUA_CALL_WIDE(Query, Name);
 }

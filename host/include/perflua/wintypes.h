@@ -15,7 +15,6 @@
 #define PERFLUA_API __attribute__((visibility("default")))
 #endif
 
-/* In C, EXTERN_C is empty so that it can precede a definition, as it does in ctrpp's output. */
 #ifdef __cplusplus
 #define EXTERN_C extern "C"
 #define EXTERN_C_START extern "C" {
@@ -23,7 +22,7 @@
 #define FORCEINLINE inline
 #define C_ASSERT(condition) static_assert(condition, #condition)
 #else
-#define EXTERN_C
+#define EXTERN_C extern
 #define EXTERN_C_START
 #define EXTERN_C_END
 #define FORCEINLINE static inline
@@ -59,25 +58,37 @@
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the names are Windows' */
 
-typedef char CHAR;
+typedef char CHAR, *PCHAR, *PSTR, *LPSTR;
+typedef const char *PCSTR, *LPCSTR;
+typedef int8_t INT8;
 typedef uint8_t UCHAR, *PUCHAR, BYTE, *PBYTE, *LPBYTE, BOOLEAN, *PBOOLEAN, UINT8;
-typedef int16_t SHORT;
-typedef uint16_t USHORT, *PUSHORT, WORD, UINT16;
-typedef int32_t BOOL, INT, LONG, *PLONG, INT32;
-typedef uint32_t UINT, ULONG, *PULONG, DWORD, *PDWORD, *LPDWORD, ULONG32, UINT32;
-typedef long long LONGLONG, *PLONGLONG, LONG64, INT64;
-typedef unsigned long long ULONGLONG, *PULONGLONG, ULONG64, *PULONG64, DWORD64, UINT64;
-typedef uintptr_t ULONG_PTR;
-typedef size_t SIZE_T;
+typedef int16_t SHORT, *PSHORT, INT16;
+typedef uint16_t USHORT, *PUSHORT, WORD, *PWORD, UINT16;
+typedef int32_t BOOL, *PBOOL, INT, *PINT, LONG, *PLONG, *LPLONG, LONG32, INT32, HRESULT;
+typedef uint32_t UINT, *PUINT, ULONG, *PULONG, DWORD, *PDWORD, *LPDWORD, ULONG32, UINT32, *PUINT32;
+typedef long long LONGLONG, *PLONGLONG, LONG64, *PLONG64, INT64, *PINT64;
+typedef unsigned long long ULONGLONG, *PULONGLONG, ULONG64, *PULONG64, DWORD64, *PDWORD64,
+    DWORDLONG, UINT64, *PUINT64;
+typedef long LONG_PTR, INT_PTR;
+typedef uintptr_t ULONG_PTR, *PULONG_PTR, UINT_PTR, DWORD_PTR;
+typedef size_t SIZE_T, *PSIZE_T;
 typedef void *PVOID, *LPVOID, *HANDLE;
 typedef const void *LPCVOID;
 typedef HANDLE *PHANDLE, *LPHANDLE;
 
-/* The type of the characters of u"...". */
-#ifdef __cplusplus
-typedef char16_t WCHAR;
-#else
+/* A WCHAR is a character of u"..."; with -fshort-wchar, of L"..." as on Windows. C++ tells the two
+ * apart even then, so the functions that take names have an overload for the other kind. */
+#if !defined(__cplusplus)
 typedef uint16_t WCHAR;
+#define PERFLUA_TEXT(literal) u##literal
+#elif __SIZEOF_WCHAR_T__ == 2
+typedef wchar_t WCHAR;
+typedef char16_t perflua_other_char;
+#define PERFLUA_TEXT(literal) L##literal
+#else
+typedef char16_t WCHAR;
+typedef wchar_t perflua_other_char;
+#define PERFLUA_TEXT(literal) u##literal
 #endif
 typedef WCHAR *PWCHAR, *PWCH, *PWSTR, *LPWSTR;
 typedef const WCHAR *PCWCH, *PCWSTR, *LPCWSTR;

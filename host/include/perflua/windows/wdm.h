@@ -1,0 +1,3 @@
+#include <perflua/pcw.h>
+
+#include "winnt.h"

@@ -1,0 +1,3 @@
+#include <perflua/perflib.h>
+
+#include "winnt.h"
