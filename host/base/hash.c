@@ -3,7 +3,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#ifndef __KERNEL__
 #include <sys/auxv.h>
+#endif
 
 enum {
     FIRST_BUCKETS = 16
@@ -44,14 +46,21 @@ static inline uint64_t digest(const unsigned char *bytes, size_t length, uint64_
 
 static uint64_t process_seed;
 
+void pl_hash_seed(const void *random, size_t length)
+{
+    process_seed = digest(random, length, 0, false);
+}
+
+#ifndef __KERNEL__
 /* The kernel hands each process 16 random bytes. Mixing keeps them, and so the stack canary, out
  * of anything that a hash might reveal. */
 __attribute__((constructor(101))) static void choose_seed(void)
 {
     const void *random = (const void *)getauxval(AT_RANDOM); // NOLINT(performance-no-int-to-ptr)
     if (random)
-        process_seed = digest(random, 16, 0, false);
+        pl_hash_seed(random, 16);
 }
+#endif
 
 uint32_t pl_hash_bytes(const void *bytes, size_t length, uint32_t salt)
 {

@@ -21,6 +21,9 @@ typedef struct pl_hash {
 /* Hashes are seeded anew in each process, since keys may come from the network. */
 uint32_t pl_hash_bytes(const void *bytes, size_t length, uint32_t salt);
 
+/* For the kernel module, before it hashes anything. A process is seeded as it starts. */
+void pl_hash_seed(const void *random, size_t length);
+
 /* As pl_hash_bytes, without regard to ASCII case. */
 uint32_t pl_hash_folded(const char *text, size_t length);
 

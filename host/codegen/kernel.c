@@ -86,7 +86,7 @@ static void write_registration(pl_writer *writer, const pl_counter_set *set, con
 
     pl_write(writer, "\nstatic inline VOID %s(VOID)\n{\n", define(writer, set, "Unregister"));
     write_absence_check(writer, "PcwUnregister", "");
-    pl_write(writer, "    PcwUnregister(%s);\n}\n", handle);
+    pl_write(writer, "    PcwUnregister(%s);\n    %s = NULL;\n}\n", handle, handle);
 }
 
 /* Ends a parameter list with a pointer for each struct, and opens the body with their PCW_DATA. */

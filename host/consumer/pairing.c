@@ -79,8 +79,8 @@ bool pl_pair_members(pl_part *part, pl_arena *scratch)
     if (!part->before)
         return true;
     const pl_member *earlier = part->before->members;
-    uint32_t earlier_count = part->before->source->block.row_count;
-    uint32_t count = part->source->block.row_count;
+    uint32_t earlier_count = part->before->member_count;
+    uint32_t count = part->member_count;
 
     /* Most samples have the instances of the one before, in the same order. */
     uint32_t done = 0;
@@ -124,7 +124,7 @@ static void tally_vanished(const pl_group *earlier, const bool *remains, const p
     for (size_t i = 0; i < earlier->part_count; i++) {
         const pl_part *part = &earlier->parts[i];
         uint32_t column = pl_peer_set_column(part->source, counter);
-        for (uint32_t j = 0; column != PL_NO_ID && j < part->source->block.row_count; j++) {
+        for (uint32_t j = 0; column != PL_NO_ID && j < part->member_count; j++) {
             const pl_member *member = &part->members[j];
             if (!remains[member - earlier->members] && pl_row_is_known(&member->row, column))
                 pl_tally_add(tally, member->row.values[column]);

@@ -81,7 +81,7 @@ static int visit_member(walk *state, const pl_member *member)
 static bool is_worth_looking_up(const char *pattern, const pl_part *part)
 {
     const uint32_t few = 32;
-    return pattern && part->source->block.row_count > few && !pl_glob_has_wildcard(pattern);
+    return pattern && part->member_count > few && !pl_glob_has_wildcard(pattern);
 }
 
 static int visit_by_name(walk *state, pl_group *group, const pl_part *part)
@@ -112,7 +112,7 @@ static int visit_part(walk *state, pl_group *group, const pl_part *part)
     rc = bind_counters(state, part);
     if (rc == 0 && is_worth_looking_up(query->match.instance, part))
         return visit_by_name(state, group, part);
-    for (uint32_t i = 0; i < part->source->block.row_count && rc == 0; i++)
+    for (uint32_t i = 0; i < part->member_count && rc == 0; i++)
         rc = visit_member(state, &part->members[i]);
     return rc;
 }

@@ -112,8 +112,12 @@ static void place_part(pl_group *group, const pl_part *gathered)
     *part = *gathered;
     pl_snapshot_share(part->owner);
     part->members = &group->members[group->member_count];
+    part->member_count = 0;
     bool named = pl_counter_set_has_named_instances(group->set);
     for (pl_row row = {0}; pl_block_next_row(&part->source->block, &row);) {
+        if (pl_counter_set_reserves_name(group->set, row.identity.name))
+            continue;
+        part->member_count++;
         pl_member *member = &group->members[group->member_count++];
         *member = (pl_member){.row = row, .part = part};
         if (!named) {

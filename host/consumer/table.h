@@ -16,7 +16,8 @@ typedef struct pl_part {
     const pl_peer_set *source;
     const struct pl_part *before; /* NULL if no interval ends here */
     bool stale;
-    pl_member *members; /* one for each row */
+    pl_member *members; /* one for each row that is not refused */
+    uint32_t member_count;
 } pl_part;
 
 /* One instance. */

@@ -225,7 +225,7 @@ void pl_value_of_group(const pl_group *group, const pl_counter_set *set, const p
     for (size_t i = 0; i < group->part_count; i++) {
         const pl_part *part = &group->parts[i];
         pl_binding binding = pl_bind(part, counter);
-        for (uint32_t j = 0; j < part->source->block.row_count; j++)
+        for (uint32_t j = 0; j < part->member_count; j++)
             combine_member(&all, &binding, &part->members[j]);
     }
     out->has_raw = all.raw.count > 0;

@@ -3,12 +3,14 @@
 
 #include <linux/math64.h>
 #include <linux/mutex.h>
+#include <linux/random.h>
 #include <linux/sched.h>
 #include <linux/timekeeping.h>
 #include <linux/workqueue.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "kernel/libc.h"
 #include "provider/pcw_port.h"
 
@@ -23,6 +25,8 @@ static struct workqueue_struct *callbacks;
 
 int pl_port_start(void)
 {
+    u64 seed = get_random_u64();
+    pl_hash_seed(&seed, sizeof seed);
     callbacks = alloc_workqueue("perflua", WQ_UNBOUND, 0);
     return callbacks ? 0 : -ENOMEM;
 }

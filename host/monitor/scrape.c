@@ -118,8 +118,11 @@ static pl_instance_labels *list_rows(pl_scrape_part *part, pl_instance_labels *n
     part->instances = next;
     if (!part->peer_set->has_block)
         return next;
-    for (pl_row row = {0}; pl_block_next_row(&part->peer_set->block, &row);)
-        next[part->instance_count++] = (pl_instance_labels){.origin = &part->origin, .row = row};
+    for (pl_row row = {0}; pl_block_next_row(&part->peer_set->block, &row);) {
+        if (!pl_counter_set_reserves_name(part->peer_set->set, row.identity.name))
+            next[part->instance_count++] =
+                (pl_instance_labels){.origin = &part->origin, .row = row};
+    }
     return next + part->instance_count;
 }
 

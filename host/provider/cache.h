@@ -7,9 +7,6 @@
 #include "provider/blob.h"
 #include "wire/message.h"
 
-/* Whether a block copied for `have` holds all that `want` asks for. May miss a case. */
-bool pl_filter_covers(const pl_filter *have, const pl_filter *want);
-
 /* Keeps a reference to the block copied for `filter`, in place of those that it covers. */
 void pl_cache_put(pl_list *cache, const pl_filter *filter, pl_blob *block);
 

@@ -59,10 +59,11 @@ static void destroy(pl_pcw_registration *registration)
     pl_pcw_watches_forget(registration);
     pl_pcw_sample_release(registration->last);
     pl_pcw_unlock();
-    for (pl_list *node; (node = pl_list_pop(&registration->instances));) {
-        free(PL_CONTAINER(node, pl_pcw_instance, link));
+    for (pl_list *node; (node = pl_list_pop(&registration->instances.order));) {
+        free(PL_CONTAINER(node, pl_pcw_instance, entry.order));
         pl_pcw_yield();
     }
+    pl_store_free(&registration->instances);
     free(registration);
 }
 
@@ -84,7 +85,7 @@ static pl_pcw_registration *new_registration(const PCW_REGISTRATION_INFORMATION 
         return NULL;
     registration->callback = info->Callback;
     registration->context = info->CallbackContext;
-    pl_list_init(&registration->instances);
+    pl_store_init(&registration->instances);
     pl_list_init(&registration->calls);
     pl_list_init(&registration->notices);
     for (ULONG i = 0; i < info->CounterCount; i++)
@@ -157,9 +158,9 @@ static pl_pcw_instance *new_instance(uint32_t block_count, const PCW_DATA *block
         return NULL;
     for (uint32_t i = 0; i < block_count; i++)
         instance->blocks[i] = blocks[i];
-    instance->identity.name =
+    instance->entry.identity.name =
         memcpy(instance->blocks + block_count, pl_buffer_text(name), name->length + 1);
-    instance->identity.name_length = (uint32_t)name->length;
+    instance->entry.identity.name_length = (uint32_t)name->length;
     return instance;
 }
 
@@ -179,9 +180,10 @@ NTSTATUS PcwCreateInstance(PPCW_INSTANCE *Instance, PPCW_REGISTRATION Registrati
         status = STATUS_NO_MEMORY;
         goto out;
     }
+    instance->registration = Registration;
     pl_pcw_lock();
-    instance->identity.id = instance->identity.serial = next_serial();
-    pl_list_append(&Registration->instances, &instance->link);
+    instance->entry.identity.id = instance->entry.identity.serial = next_serial();
+    pl_store_insert(&Registration->instances, &instance->entry);
     pl_pcw_unlock();
     *Instance = instance;
 out:
@@ -194,7 +196,7 @@ VOID PcwCloseInstance(PPCW_INSTANCE Instance)
     if (!Instance)
         return;
     pl_pcw_lock();
-    pl_list_remove(&Instance->link);
+    pl_store_remove(&Instance->registration->instances, &Instance->entry);
     pl_pcw_unlock();
     free(Instance);
 }

@@ -79,6 +79,9 @@ static void give_up_on(source *late)
 {
     pl_pcw_sample *sample = late->sample;
     pl_pcw_sample *stand_in = sample->call.registration->last;
+    /* One taken for other names would say that the instances asked for are gone. */
+    if (stand_in && !pl_filter_covers(&stand_in->filter, &sample->filter))
+        stand_in = NULL;
     if (stand_in)
         stand_in->references++;
     *late = (source){.sample = stand_in, .late = true};

@@ -12,6 +12,7 @@
 #include "base/list.h"
 #include "provider/pcw_port.h"
 #include "provider/pcw_read.h"
+#include "provider/store.h"
 
 #define PL_PCW_MAX_COUNTERS 64
 #define PL_PCW_ALL_COUNTERS (~(uint64_t)0)
@@ -42,15 +43,16 @@ struct _PCW_REGISTRATION {
 
     pl_list link;
     pl_pcw_set *set; /* NULL once unregistering has begun */
-    pl_list instances, calls, notices;
+    pl_store instances;
+    pl_list calls, notices;
     pl_pcw_sample *last; /* the latest sound collection, to stand in for a late one */
     bool working;        /* the task will look at `calls` again */
     bool self_unregistered;
 };
 
 struct _PCW_INSTANCE {
-    pl_list link;
-    pl_row_identity identity;
+    pl_instance entry;
+    pl_pcw_registration *registration;
     PCW_DATA blocks[]; /* and then the name */
 };
 

@@ -18,6 +18,9 @@ typedef struct pl_pcw_view {
 /* Returns 1 if the view changed, 0 if it was up to date, or -ENOMEM and leaves it alone. */
 int pl_pcw_view_refresh(pl_pcw_view *view);
 
+/* Hides every registration for good, and leaves its handles usable. Under the core's lock. */
+void pl_pcw_sets_withdraw(void);
+
 /* The callbacks that one request waits for. Those of different registrations run side by side. */
 typedef struct pl_pcw_batch pl_pcw_batch;
 

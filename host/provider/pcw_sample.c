@@ -153,11 +153,22 @@ static void run_callback(pl_pcw_call *call)
     pl_buffer_free(&sample->name);
 }
 
+static void add_named_instance(pl_instance *entry, void *context)
+{
+    pl_pcw_sample *sample = context;
+    pl_pcw_yield();
+    if (sample->outcome == PL_OUTCOME_OK)
+        put_row(sample, &entry->identity, PL_CONTAINER(entry, pl_pcw_instance, entry)->blocks);
+}
+
 static void add_live_instances(pl_pcw_sample *sample)
 {
-    pl_list_each (node, &sample->call.registration->instances) {
-        const pl_pcw_instance *instance = PL_CONTAINER(node, pl_pcw_instance, link);
-        if (!offer_row(sample, &instance->identity, instance->blocks))
+    const pl_store *instances = &sample->call.registration->instances;
+    if (pl_store_look_up(instances, &sample->filter, add_named_instance, sample))
+        return;
+    pl_list_each (node, &instances->order) {
+        const pl_pcw_instance *instance = PL_CONTAINER(node, pl_pcw_instance, entry.order);
+        if (!offer_row(sample, &instance->entry.identity, instance->blocks))
             break;
     }
 }

@@ -254,13 +254,15 @@ static void stop_service(void)
     running = NULL;
 }
 
-/* A forked child has none of the threads. It publishes again only if it registers something. */
+/* A forked child has none of the threads, and publishes only what it registers itself: its copies
+ * of the parent's instances would be counted twice. */
 static void forget_service(void)
 {
     static service *volatile inherited; /* not a leak */
     inherited = running ? running : inherited;
     running = NULL;
     service_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    pl_pcw_sets_withdraw();
     pl_pcw_unlock();
 }
 

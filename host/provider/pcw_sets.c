@@ -65,6 +65,17 @@ void pl_pcw_set_leave(pl_pcw_registration *registration)
     free(set);
 }
 
+void pl_pcw_sets_withdraw(void)
+{
+    pl_list_each (node, &sets) {
+        pl_list *registrations = &PL_CONTAINER(node, pl_pcw_set, link)->registrations;
+        for (bool last = false; !last;) { /* the set goes with the last */
+            last = registrations->next == registrations->previous;
+            pl_pcw_set_leave(PL_CONTAINER(registrations->next, pl_pcw_registration, link));
+        }
+    }
+}
+
 /* For each id, the widest that any registration makes it, or 0. Returns how many are not 0. */
 static uint32_t merge_sizes(const pl_pcw_set *set, uint16_t sizes[PL_PCW_MAX_COUNTERS])
 {

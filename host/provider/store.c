@@ -153,11 +153,11 @@ static bool was_visited(const pl_hash *visited, const pl_instance *last)
     return link;
 }
 
-/* Returns false, having visited nothing, without the memory to notice repeated names. */
-static bool select_by_lookup(const pl_store *store, const pl_filter *filter,
-                             pl_store_visitor *visit, void *context)
+bool pl_store_look_up(const pl_store *store, const pl_filter *filter, pl_store_visitor *visit,
+                      void *context)
 {
-    visited_run *runs = calloc(filter->instance_count, sizeof *runs);
+    visited_run *runs =
+        is_all_literal(filter) ? calloc(filter->instance_count, sizeof *runs) : NULL;
     if (!runs)
         return false;
     pl_hash visited = {0};
@@ -177,7 +177,7 @@ static bool select_by_lookup(const pl_store *store, const pl_filter *filter,
 void pl_store_select(const pl_store *store, const pl_filter *filter, pl_store_visitor *visit,
                      void *context)
 {
-    if (is_all_literal(filter) && select_by_lookup(store, filter, visit, context))
+    if (pl_store_look_up(store, filter, visit, context))
         return;
     pl_list_each (node, &store->order) {
         pl_instance *instance = PL_CONTAINER(node, pl_instance, order);
@@ -206,8 +206,7 @@ int pl_instance_name_prepare(const pl_counter_set *set, const char *name, size_t
     pl_utf8_append_printable(out, name, length);
     if (out->failed)
         return pl_fail(err, -ENOMEM, "out of memory");
-    if (set->instancing == PL_MULTIPLE_AGGREGATE &&
-        pl_text_equal_folded(pl_buffer_text(out), PL_TOTAL_INSTANCE))
+    if (pl_counter_set_reserves_name(set, pl_buffer_text(out)))
         return pl_fail(err, -EINVAL, "the instance name \"%s\" is kept for the total of \"%s\"",
                        pl_buffer_text(out), set->name.text);
     return 0;

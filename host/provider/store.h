@@ -50,6 +50,11 @@ typedef void pl_store_visitor(pl_instance *instance, void *context);
 void pl_store_select(const pl_store *store, const pl_filter *filter, pl_store_visitor *visit,
                      void *context);
 
+/* The same without ever walking the store. Returns false, having visited nothing, if the filter has
+ * wildcards or there is no memory to notice repeated names. */
+bool pl_store_look_up(const pl_store *store, const pl_filter *filter, pl_store_visitor *visit,
+                      void *context);
+
 /* Checks a name for an instance of `set`, and writes to *out the form to store: printable, and
  * empty in a single-instance set. Returns -EINVAL, -ENAMETOOLONG or -ENOMEM. */
 int pl_instance_name_prepare(const pl_counter_set *set, const char *name, size_t length,

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 pl_schema *pl_schema_new(uint32_t set_count)
 {
     pl_schema *schema = malloc(sizeof *schema);
@@ -115,6 +117,12 @@ bool pl_counter_is_displayed(const pl_counter *counter)
 {
     return *counter->name.text && !(counter->type->flags & PL_TYPE_BASE) &&
            !(counter->attributes & PL_ATTRIBUTE_NO_DISPLAY);
+}
+
+bool pl_counter_set_reserves_name(const pl_counter_set *set, const char *name)
+{
+    return set->instancing == PL_MULTIPLE_AGGREGATE &&
+           pl_text_equal_folded(name, PL_TOTAL_INSTANCE);
 }
 
 const char *pl_instancing_name(pl_instancing instancing)

@@ -136,6 +136,10 @@ static inline bool pl_counter_set_has_named_instances(const pl_counter_set *set)
     return set->instancing & PL_MULTIPLE;
 }
 
+/* Whether the name is that of the set's computed total. PCW cannot refuse such an instance, since
+ * it does not know the set's kind, so consumers skip it. */
+bool pl_counter_set_reserves_name(const pl_counter_set *set, const char *name);
+
 /* The manifest's spelling. */
 const char *pl_instancing_name(pl_instancing instancing);
 const char *pl_aggregate_name(pl_aggregate aggregate);

@@ -102,6 +102,9 @@ typedef struct pl_filter {
     uint32_t instance_count;
 } pl_filter;
 
+/* Whether a block copied for `have` holds all that `want` asks for. May miss a case. */
+bool pl_filter_covers(const pl_filter *have, const pl_filter *want);
+
 typedef enum pl_verb {
     PL_VERB_WATCH = 1, /* make `watches` this connection's adds: add the new, remove the missing */
     PL_VERB_COLLECT,   /* the same, then copy `filters` */

@@ -14,8 +14,8 @@ import {
 } from './kernel/machine.mjs';
 
 /**
- * Builds perflua.ko as a user would, with DKMS, kept inside the sandbox; or, without DKMS,
- * with Kbuild alone. Returns the source tree, the module and its list of symbols.
+ * Builds perflua.ko as a user would, with DKMS, kept inside the sandbox, and as root installs it
+ * there; or, without DKMS, with Kbuild alone. Returns the source tree, the module and its symbols.
  */
 async function buildModule(box) {
   const version = (await box.ok(['--version'])).stdout.match(/\d+\.\d+\.\d+/)[0];
@@ -27,15 +27,21 @@ async function buildModule(box) {
   }
   fs.mkdirSync(box.path('dkms'));
   const places = ['--sourcetree', box.path('src'), '--dkmstree', box.path('dkms')];
-  await box.ok(['build', `perflua/${version}`, '-k', release, ...places], {
-    program: has('dkms'),
-    env: { sign_file: 'none' }, // so that it leaves the machine's signing key alone
-    timeout: 240_000,
-  });
+  const dkms = (verb, ...flags) =>
+    box.ok([verb, `perflua/${version}`, '-k', release, ...places, ...flags], {
+      program: has('dkms'),
+      env: { sign_file: 'none' }, // so that it leaves the machine's signing key alone
+      timeout: 240_000,
+    });
+  await dkms('build');
   const built = box.path(`dkms/perflua/${version}/${release}/x86_64`);
   assert.doesNotMatch(box.read(`${built}/log/make.log`), /warning/i);
   const symbols = box.path(`dkms/perflua/${version}/symvers/${release}`);
-  return { tree, module: `${built}/module/perflua.ko`, symbols };
+  if (process.getuid() !== 0) return { tree, module: `${built}/module/perflua.ko`, symbols };
+  const installed = box.path(`modules/${release}`);
+  fs.mkdirSync(installed, { recursive: true });
+  await dkms('install', '--installtree', box.path('modules'), '--no-depmod');
+  return { tree, module: `${installed}/updates/dkms/perflua.ko`, symbols };
 }
 
 const CHECKS = {

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import os from 'node:os';
 
-import { root, test, until } from './harness.mjs';
+import { needsSharedManifests, root, sanitizers, sharedManifests, test, until } from './harness.mjs';
 
 const SAMPLE = `${root}/manifests/kernel-sample.man`;
 const SLOW = `${root}/tests/e2e/kernel/slow.man`;
@@ -79,8 +79,72 @@ test('a driver outlives its consumers, a hang and a fork', async (box) => {
 
   await driver.tell('unregister');
   assert.deepEqual(sockets(box), []);
+  await driver.tell('unregister');
   await driver.tell('register');
   assert.equal((await read()).length, 1);
+});
+
+const needsThreadsAfterFork = /thread/.test(sanitizers ?? '')
+  ? { skip: 'TSan allows no thread in the child of a program that has some' }
+  : {};
+test("a forked child publishes its own instances, and none of its parent's", needsThreadsAfterFork, async (box) => {
+  await box.ok(['ctrpp', '-o', 'slow.h', SLOW]);
+  await box.ok(['lodctr', `/m:${SLOW}`]);
+  const source = `
+    #include <stdio.h>
+    #include <sys/wait.h>
+    #include <unistd.h>
+    typedef struct { unsigned held; } slow_watches;
+    typedef struct { unsigned long long large; } slow_constants;
+    #include "slow.h"
+    static void publish(const slow_constants *constants)
+    {
+        static const slow_watches watches;
+        DECLARE_CONST_UNICODE_STRING(name, u"");
+        PPCW_INSTANCE instance;
+        RegisterDriver(NULL, NULL);
+        CreateDriver(&instance, &name, &watches, constants);
+    }
+    int main(void)
+    {
+        static const slow_constants parent = {1}, child = {2};
+        publish(&parent);
+        if (fork() == 0) {
+            publish(&child);
+            fputs("ready\\n", stderr);
+            _exit(getchar() != EOF);
+        }
+        return wait(NULL) < 0;
+    }`;
+  const driver = box.start([], { program: await box.compile(box.write('forks.c', source)) });
+  await driver.waitFor(/ready/);
+  const rows = await box.query('\\Slow Driver\\Large');
+  driver.process.stdin.end();
+  assert.deepEqual(rows.map((row) => row.raw).sort(), ['1', '2']);
+});
+
+test("a driver in Windows' manner publishes the Kcs sets", needsSharedManifests, async (box) => {
+  const kcs = `${sharedManifests}/kcs.man`;
+  await box.ok(['ctrpp', '-prefix', 'Kcs', '-o', 'kcs_counters.h', kcs]);
+  await box.ok(['lodctr', `/m:${kcs}`]);
+  const source = `${root}/tests/e2e/fixtures/windows_driver.c`;
+  const headers = `-I${root}/host/include/perflua/windows`;
+  await assert.rejects(box.compile(source, { flags: [headers, '-Wno-error'] }), /incompatible/);
+  const program = await box.compile(source, { flags: [headers, '-fshort-wchar'] });
+  await box.start([], { program }).waitFor(/ready 0/);
+
+  const read = async (path) => (await box.query(path)).map((row) => `${row.instance}=${row.value}`);
+  const triangles = await read('\\Geometric Waves(*)\\Triangle');
+  assert.deepEqual(triangles.sort(), ['High tide=30', 'Low tide=10', '_Total=20']);
+  assert.deepEqual(await read('\\Geometric Waves(low TIDE)\\Square Wave'), ['Low tide=11']);
+  assert.deepEqual(await read('\\Trignometric Waves\\*'), ['=1', '=2', '=3']);
+  const { stdout } = await box.ok(['typeperf', '-qx', 'Geometric Waves']);
+  assert.match(stdout, /^\\Geometric Waves\(High tide\)\\Square Wave$/m);
+  const server = box.start(['serve', '--listen', '127.0.0.1:0']);
+  const [url] = await server.waitFor(/http:\/\/[\d.:]+/);
+  const metrics = await (await fetch(`${url}/metrics`)).text();
+  const names = [...metrics.matchAll(/^geometric_waves_triangle\{.*?name="(.*?)"/gm)];
+  assert.deepEqual(names.map((match) => match[1]).sort(), ['High tide', 'Low tide']);
 });
 
 test('registering fails where no consumer could find it', async (box) => {

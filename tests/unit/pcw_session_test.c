@@ -61,6 +61,23 @@ static void a_late_callback_delays_only_until_the_deadline(void **state)
         PcwUnregister(registrations[i]);
 }
 
+static void values_collected_for_other_names_do_not_stand_in(void **state)
+{
+    (void)state;
+    driver self = {0};
+    PPCW_REGISTRATION registration = register_pairs(u"Set", report, &self);
+    reader r;
+    open_reader(&r);
+    pl_filter other = {
+        .key = key_of(&r, 0), .instances = (const char *[]){"other"}, .instance_count = 1};
+    assert_string_equal(read_filter(&r, PL_VERB_COLLECT, other), "(ok)");
+    self.hang = true;
+    assert_string_equal(collect(&r), "(busy)");
+    self.hang = false;
+    close_reader(&r);
+    PcwUnregister(registration);
+}
+
 static void readers_that_die_release_their_adds_and_leave_nothing_queued(void **state)
 {
     (void)state;
@@ -253,6 +270,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_late_callback_delays_only_until_the_deadline),
+        cmocka_unit_test(values_collected_for_other_names_do_not_stand_in),
         cmocka_unit_test(readers_that_die_release_their_adds_and_leave_nothing_queued),
         cmocka_unit_test(damaged_frames_end_the_session_with_a_reason),
         cmocka_unit_test(requests_past_a_limit_are_refused),

@@ -115,6 +115,29 @@ static void live_blocks_are_read_in_place_until_closed(void **state)
     close_reader(&r);
 }
 
+static void exact_names_find_every_live_twin_once(void **state)
+{
+    (void)state;
+    static const pair values[] = {{.narrow = 1}, {.narrow = 2}, {.narrow = 3}};
+    PPCW_REGISTRATION registration = register_pairs(u"Set", NULL, NULL);
+    create_pair(registration, u"twin", &values[0]);
+    create_pair(registration, u"other", &values[0]);
+    create_pair(registration, u"twin", &values[1]);
+    PPCW_INSTANCE last = create_pair(registration, u"TWIN", &values[2]);
+    reader r;
+    open_reader(&r);
+    pl_filter filter = {.key = key_of(&r, 0),
+                        .all_counters = true,
+                        .instances = (const char *[]){"Twin", "absent", "twin"},
+                        .instance_count = 3};
+    assert_string_equal(read_filter(&r, PL_VERB_COLLECT, filter),
+                        "twin=1,0 twin=2,0 TWIN=3,0 (ok)");
+    PcwCloseInstance(last);
+    assert_string_equal(read_filter(&r, PL_VERB_COLLECT, filter), "twin=1,0 twin=2,0 (ok)");
+    close_reader(&r);
+    PcwUnregister(registration);
+}
+
 static void names_of_either_width_become_printable(void **state)
 {
     (void)state;
@@ -384,6 +407,7 @@ int main(void)
         cmocka_unit_test(register_refuses_bad_information),
         cmocka_unit_test(create_refuses_bad_blocks_and_names),
         cmocka_unit_test(live_blocks_are_read_in_place_until_closed),
+        cmocka_unit_test(exact_names_find_every_live_twin_once),
         cmocka_unit_test(names_of_either_width_become_printable),
         cmocka_unit_test(registrations_of_one_name_merge),
         cmocka_unit_test(callbacks_get_their_masks),
