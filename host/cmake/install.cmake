@@ -50,7 +50,7 @@ install(FILES ${generated}/perflua-config.cmake ${generated}/perflua-config-vers
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/scripts ${PROJECT_SOURCE_DIR}/manifests
         DESTINATION ${data_dir} PATTERN *.sh EXCLUDE)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/bindings/annotations DESTINATION ${data_dir} OPTIONAL)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/bindings/annotations DESTINATION ${data_dir})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(FILES ${packaging}/perflua.bash RENAME perflua
@@ -68,7 +68,7 @@ if(NOT CMAKE_CROSSCOMPILING)
   install(FILES ${generated}/perflua.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 
-include(${PROJECT_SOURCE_DIR}/host/kernel/kernel.cmake OPTIONAL)
+include(${PROJECT_SOURCE_DIR}/host/kernel/kernel.cmake)
 
 # systemd looks in lib, whatever the folder for libraries is called.
 
