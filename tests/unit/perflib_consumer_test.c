@@ -2,8 +2,8 @@
 #include <perflua/perflib.h>
 #include <time.h>
 
+#include "failing_memory.h"
 #include "fake_provider.h"
-#include "scarce_memory.h"
 
 #define ALL 0xFFFFFFFFU
 #define THREE_COUNTERS                                               \

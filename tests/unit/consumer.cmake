@@ -1,3 +1,0 @@
-foreach(test query_test repository_test perflib_consumer_test)
-  target_link_options(${test} PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
-endforeach()
