@@ -14,8 +14,9 @@
 #include "base/list.h"
 #include "consumer/snapshot.h"
 
-/* Longer than providers give their callbacks, so that a stale answer still arrives. */
-#define PL_ROUND_LIMIT (PL_CALLBACK_LIMIT + 400 * PL_TICKS_PER_MILLISECOND)
+/* How long a provider may say nothing. One that waits for its callbacks, or copies a million
+ * instances, keeps saying so and is given longer. */
+#define PL_ROUND_LIMIT PL_CALLBACK_LIMIT
 #define PL_NO_TIMEOUT UINT64_MAX
 
 typedef struct pl_consumer pl_consumer;

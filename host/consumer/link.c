@@ -106,6 +106,7 @@ static int take_frame(pl_link *link, const pl_frame *frame, pl_error *err)
 {
     if (link->state == PL_LINK_AWAITING_HELLO)
         return take_hello(link, frame, err);
+    link->waits += frame->type == PL_FRAME_WAIT;
     if (frame->type < PL_FRAME_HELLO || frame->type > PL_FRAME_DONE)
         return 0;
     if (frame->type == PL_FRAME_CATALOG)

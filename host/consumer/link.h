@@ -38,6 +38,7 @@ typedef struct pl_link {
     pl_buffer in, out; /* when a reply has made the link READY, `in` holds all its frames */
     size_t parsed, sent;
     uint64_t received; /* bytes, ever */
+    uint64_t waits;    /* PL_FRAME_WAITs, ever */
 } pl_link;
 
 /* Starts from a channel that has just been opened. */

@@ -9,10 +9,12 @@
 
 #define OVERDUE_GRACE (50 * PL_TICKS_PER_MILLISECOND)
 
-/* A reply earns time past the deadline by arriving: a tick for each byte, which is a second for
- * each 10 MB. It may not pause for long, nor go on for ever. */
-#define LONGEST_PAUSE (PL_TICKS_PER_SECOND / 2)
-#define LONGEST_EXTENSION (20 * PL_TICKS_PER_SECOND)
+/* A driver cannot ask us to wait, and its stale answer comes just after the callbacks' limit. */
+#define KERNEL_GRACE (400 * PL_TICKS_PER_MILLISECOND)
+
+/* A reply earns time by arriving, a second for each megabyte, but cannot go on for ever. */
+#define TICKS_PER_BYTE 10
+#define LONGEST_ROUND (30 * PL_TICKS_PER_SECOND)
 
 enum {
     MAX_CONNECTIONS = 3, /* in one round, to a provider that keeps hanging up */
@@ -27,6 +29,16 @@ static bool is_control(const pl_round *round)
 static uint64_t earlier(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
+}
+
+static uint64_t later(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static uint64_t longest_silence(const pl_contact *contact)
+{
+    return PL_ROUND_LIMIT + (contact->link.hello.kind == PL_PROVIDER_KERNEL ? KERNEL_GRACE : 0);
 }
 
 void pl_contribution_free(pl_contribution *contribution)
@@ -130,26 +142,26 @@ static bool is_worth_asking(const pl_round *round, const pl_contact *contact)
     return !contact->turn.fresh || request->watch_count || request->filter_count;
 }
 
-static int send_plan(pl_contact *contact)
+/* The time runs from now, so that our own slowness never counts against a provider. */
+static int send_plan(const pl_round *round, pl_contact *contact)
 {
-    contact->turn.asked = true;
-    contact->turn.requests++;
-    return pl_link_ask(&contact->link, &contact->turn.plan.request);
+    pl_turn *turn = &contact->turn;
+    uint64_t now = pl_clock_now();
+    uint64_t patience = round->timeout ? round->timeout : longest_silence(contact);
+    turn->deadline = turn->earned = now + earlier(patience, UINT64_MAX - now);
+    turn->asked = true;
+    turn->requests++;
+    return pl_link_ask(&contact->link, &turn->plan.request);
 }
 
 static int ask(const pl_round *round, pl_contact *contact)
 {
-    pl_turn *turn = &contact->turn;
     contact->overdue = false;
-    turn->deadline = round->started + PL_ROUND_LIMIT;
-    if (is_control(round) && round->timeout) {
-        uint64_t now = pl_clock_now();
-        turn->deadline = now + earlier(round->timeout, UINT64_MAX - now);
-    }
     int rc = make_plan(round, contact);
     if (rc < 0)
         return rc;
-    return is_worth_asking(round, contact) ? send_plan(contact) : finish(contact, PL_PEER_ANSWERED);
+    return is_worth_asking(round, contact) ? send_plan(round, contact)
+                                           : finish(contact, PL_PEER_ANSWERED);
 }
 
 /* Whether the plan asks for something other than what the link last sent. */
@@ -177,7 +189,7 @@ static int accept_reply(const pl_round *round, pl_contact *contact)
         bool has_time = pl_clock_now() - round->started < PL_ROUND_LIMIT / 2;
         if (!is_control(round) && has_time && turn->requests < MAX_REQUESTS &&
             plan_has_changed(contact))
-            return send_plan(contact);
+            return send_plan(round, contact);
     }
     contribution->reply = contact->link.in;
     contact->link.in = (pl_buffer){0};
@@ -193,14 +205,16 @@ static int accept_reply(const pl_round *round, pl_contact *contact)
     return finish(contact, PL_PEER_ANSWERED);
 }
 
-static void extend_deadline(const pl_round *round, pl_contact *contact)
+static void extend_deadline(const pl_round *round, pl_contact *contact, uint64_t bytes,
+                            bool asked_to_wait)
 {
-    uint64_t earned = contact->link.received - contact->turn.received_before;
-    uint64_t limit = round->started + (contact->overdue ? OVERDUE_GRACE : PL_ROUND_LIMIT) +
-                     earlier(earned, LONGEST_EXTENSION);
-    uint64_t deadline = earlier(limit, pl_clock_now() + LONGEST_PAUSE);
-    if (deadline > contact->turn.deadline)
-        contact->turn.deadline = deadline;
+    pl_turn *turn = &contact->turn;
+    uint64_t next_word = pl_clock_now() + longest_silence(contact);
+    uint64_t end = round->started + LONGEST_ROUND;
+    turn->earned = earlier(turn->earned, end) + bytes * TICKS_PER_BYTE;
+    if (asked_to_wait && !contact->overdue && !round->timeout)
+        turn->earned = later(turn->earned, next_word);
+    turn->deadline = later(turn->deadline, earlier(earlier(turn->earned, next_word), end));
 }
 
 static bool is_someone_else(const pl_round *round, const pl_contact *contact)
@@ -211,11 +225,13 @@ static bool is_someone_else(const pl_round *round, const pl_contact *contact)
 
 static int pump(const pl_round *round, pl_contact *contact)
 {
-    uint64_t received = contact->link.received;
+    pl_link *link = &contact->link;
+    uint64_t received = link->received;
+    uint64_t waits = link->waits;
     pl_error why;
-    int rc = pl_link_pump(&contact->link, &why);
-    if (contact->link.received != received)
-        extend_deadline(round, contact);
+    int rc = pl_link_pump(link, &why);
+    if (link->received != received)
+        extend_deadline(round, contact, link->received - received, link->waits != waits);
     if (rc == -ENOMEM)
         return rc;
     if (is_someone_else(round, contact))
@@ -252,8 +268,8 @@ static int begin_turn(const pl_round *round, pl_contact *contact)
     if (contact->foreign || is_someone_else(round, contact))
         return leave_out(contact);
     contact->overdue &= !is_control(round) || !round->only_incarnation;
-    turn->deadline = round->started + (contact->overdue ? OVERDUE_GRACE : PL_ROUND_LIMIT);
-    turn->received_before = contact->link.received;
+    turn->deadline = turn->earned =
+        pl_clock_now() + (contact->overdue ? OVERDUE_GRACE : longest_silence(contact));
     /* A connection that ended while idle must show now, while it is still safe to make another. */
     int rc = is_control(round) && contact->link.state == PL_LINK_READY ? pump(round, contact) : 0;
     return rc < 0 || turn->finished ? rc : advance(round, contact);
@@ -294,10 +310,7 @@ static int wait_and_advance(const pl_round *round, waiting *set)
     set->count = 0;
     for (size_t i = 0; i < count; i++) {
         pl_contact *contact = set->contacts[i];
-        unsigned requests = contact->turn.requests;
         int rc = set->polls[i].revents ? advance(round, contact) : 0;
-        if (contact->turn.requests != requests && contact->turn.deadline <= now)
-            contact->turn.deadline = pl_clock_now() + LONGEST_PAUSE;
         if (rc == 0 && !contact->turn.finished && contact->turn.deadline <= now) {
             contact->overdue = true;
             rc = give_up(round, contact, PL_PEER_SILENT, "did not answer in time");

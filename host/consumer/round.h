@@ -24,7 +24,8 @@ typedef struct pl_turn {
     bool asked;  /* a reply that comes before this answers an earlier round */
     bool fresh;  /* connected during this round */
     unsigned connections, requests;
-    uint64_t deadline, received_before;
+    uint64_t deadline;
+    uint64_t earned; /* the latest that the deadline may become, by what has arrived */
     pl_plan plan;
     pl_contribution contribution;
 } pl_turn;

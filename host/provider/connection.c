@@ -306,11 +306,25 @@ static uint64_t drop_burdens(pl_server *server, uint64_t now)
     return PL_NEVER;
 }
 
+/* Returns when to say it again. A peer with no room for the frame is not reading anyway. */
+static uint64_t ask_to_wait(pl_connection *connection, uint64_t now)
+{
+    if (!is_awaiting_owner(connection) || connection->deadline == PL_NEVER)
+        return PL_NEVER;
+    if (connection->next_wait <= now) {
+        const pl_frame_header frame = {sizeof frame, PL_FRAME_WAIT};
+        send(connection->socket.number, &frame, sizeof frame, MSG_NOSIGNAL);
+        connection->next_wait = now + PL_WAIT_INTERVAL;
+    }
+    return connection->next_wait;
+}
+
 uint64_t pl_connections_tidy(pl_server *server, uint64_t now)
 {
     uint64_t next = drop_burdens(server, now);
     pl_list_each (node, &server->connections) {
         pl_connection *connection = PL_CONTAINER(node, pl_connection, node);
+        next = pl_earlier(next, ask_to_wait(connection, now));
         if (connection->phase == PL_PHASE_CLOSED) {
             pl_list_remove(node);
             free(connection);

@@ -213,7 +213,9 @@ void pl_request_begin(pl_connection *connection, const pl_frame *frame)
 {
     pl_request *request = &connection->request;
     connection->request_count++;
-    connection->deadline = pl_clock_now() + PL_CALLBACK_LIMIT;
+    uint64_t now = pl_clock_now();
+    connection->deadline = now + PL_CALLBACK_LIMIT;
+    connection->next_wait = now + PL_WAIT_INTERVAL;
     int rc = pl_request_decode(frame, &connection->arena, request, NULL);
     if (rc == 0)
         rc = check_filters(request, &connection->arena);

@@ -116,6 +116,7 @@ typedef struct pl_connection {
     pl_arena arena; /* holds `request`, until a task takes it over */
     pl_request request;
     uint64_t deadline;
+    uint64_t next_wait; /* when a PL_FRAME_WAIT is due */
     pl_task *task;
     pl_list waiter;
 

@@ -21,12 +21,16 @@
 /* Callbacks get this long, all of a request's together. */
 #define PL_CALLBACK_LIMIT PL_TICKS_PER_SECOND
 
+/* A provider that is making a reply says so this often, which tells it from one that is stopped. */
+#define PL_WAIT_INTERVAL (PL_CALLBACK_LIMIT / 5)
+
 typedef enum pl_frame_type {
     PL_FRAME_HELLO = 1,
     PL_FRAME_CATALOG,
     PL_FRAME_REQUEST,
     PL_FRAME_BLOCK,
     PL_FRAME_DONE,
+    PL_FRAME_WAIT, /* has no body: the reply is still being made */
 } pl_frame_type;
 
 #define PL_MAX_FRAME_SIZE ((size_t)1 << 30)

@@ -263,6 +263,60 @@ static void a_trickle_does_not_hold_the_round_open(void **state)
     close(connection);
 }
 
+/* Sends a reply in pieces, over twice the limit. */
+static void *send_slowly(void *context)
+{
+    const script *plan = context;
+    const size_t pieces = 20;
+    size_t size = plan->reply.length / pieces + 1;
+    for (size_t at = 0; at < plan->reply.length; at += size) {
+        usleep(2 * PL_ROUND_LIMIT / 10 / pieces);
+        size_t left = plan->reply.length - at;
+        send(plan->connection, plan->reply.data + at, left < size ? left : size, MSG_NOSIGNAL);
+    }
+    return NULL;
+}
+
+static void a_large_reply_may_take_longer(void **state)
+{
+    (void)state;
+    pl_schema *schema = schema_of(1, "S", "single", GAUGE(1, "G", ""));
+    script plan = {0};
+    pl_consumer *consumer = attach(&plan.connection);
+    put_greeting(&plan.reply, (pl_hello){.version = 1}, schema);
+    say(plan.connection, &plan.reply);
+    const pl_frame_header bulk = {16 << 20, 99};
+    pl_buffer_append(&plan.reply, &bulk, sizeof bulk);
+    memset(pl_buffer_extend(&plan.reply, bulk.size - sizeof bulk), 0, bulk.size - sizeof bulk);
+    put_reply(&plan.reply, schema, 1, 7);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, send_slowly, &plan), 0);
+    const pl_snapshot *snapshot = collect_all(consumer);
+    pl_consumer_close(consumer);
+    pthread_join(thread, NULL);
+    assert_int_equal(first_value(snapshot->peers), 7);
+    pl_snapshot_free(snapshot);
+    close(plan.connection);
+    pl_buffer_free(&plan.reply);
+    pl_schema_free(schema);
+}
+
+static void a_provider_that_is_copying_may_take_longer(void **state)
+{
+    (void)state;
+    fake *provider = fake_start("single", GAUGE(1, "G", ""));
+    SET_ROWS(provider, 1, {"", 1, {7}});
+    WITH(provider, now->copy_milliseconds = 2000);
+    pl_consumer *consumer;
+    assert_int_equal(pl_consumer_open(NULL, &consumer, NULL), 0);
+    const pl_snapshot *snapshot = collect_all(consumer);
+    assert_int_equal(snapshot->peers->sets->result.outcome, PL_OUTCOME_OK);
+    assert_int_equal(first_value(snapshot->peers), 7);
+    pl_snapshot_free(snapshot);
+    pl_consumer_close(consumer);
+    fake_stop(provider);
+}
+
 static size_t count_answers(pl_consumer *consumer, uint64_t incarnation, size_t peers)
 {
     const pl_snapshot *snapshot;
@@ -333,6 +387,8 @@ int main(void)
         CONSUMER_TEST(bad_greetings_are_reported),
         CONSUMER_TEST(bad_replies_are_reported),
         CONSUMER_TEST(a_trickle_does_not_hold_the_round_open),
+        CONSUMER_TEST(a_large_reply_may_take_longer),
+        CONSUMER_TEST(a_provider_that_is_copying_may_take_longer),
         CONSUMER_TEST(providers_can_be_singled_out),
         CONSUMER_TEST(a_device_path_that_is_a_file_is_left_alone),
     };

@@ -63,6 +63,7 @@ typedef struct fake_state {
     pl_result result;       /* of each filter */
     uint32_t refused_id;    /* adds of this counter get the code 77 */
     pl_schema *next_schema; /* published in the middle of the next collection */
+    int copy_milliseconds;
     int adds, removes, collections;
     uint32_t columns_sent, rows_sent;
     bool skipped_hooks;
@@ -102,6 +103,7 @@ static inline fake_state state_of(fake *provider)
 static inline void fake_write_rows(pl_block_writer *writer, const pl_filter *filter, void *context)
 {
     fake_state *now = context;
+    poll(NULL, 0, now->copy_milliseconds);
     now->columns_sent = writer->column_count;
     now->rows_sent = 0;
     for (const fake_row *row = now->rows; row->name; row++) {

@@ -123,7 +123,7 @@ static inline bool client_await(client *self, pl_frame_type type)
         if (!client_read(self, bytes + sizeof header, header.size - sizeof header))
             return false;
         assert_int_equal(pl_frame_parse(bytes, header.size, PL_MAX_FRAME_SIZE, &frame), 0);
-        int rc;
+        int rc = 0;
         if (frame.type == PL_FRAME_HELLO) {
             rc = pl_hello_decode(&frame, &self->greeting, &self->hello, NULL);
         } else if (frame.type == PL_FRAME_CATALOG) {
@@ -132,7 +132,7 @@ static inline bool client_await(client *self, pl_frame_type type)
             self->catalogs_received++;
         } else if (frame.type == PL_FRAME_BLOCK && self->block_count < MAX_BLOCKS) {
             rc = pl_block_open(&frame, &self->blocks[self->block_count++], NULL);
-        } else {
+        } else if (frame.type != PL_FRAME_WAIT) {
             rc = pl_done_decode(&frame, &self->reply, &self->done, NULL);
         }
         assert_int_equal(rc, 0);
