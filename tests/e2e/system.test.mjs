@@ -195,5 +195,6 @@ test('the demo serves the monitor at the address that it prints', async (box) =>
   const server = box.start(['--serve', await freePort()], demo);
   const [address] = await server.waitFor(/http:\/\/127\.0\.0\.1:\d+\//);
   await until(async () => /^memory_available_bytes/m.test(await (await fetch(`${address}metrics`)).text()));
+  assert.match(await (await fetch(`${address}metrics`)).text(), /^process_working_set_bytes\{/m);
   assert.equal((await server.stop('SIGINT')).status, 0);
 });
