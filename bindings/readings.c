@@ -14,14 +14,11 @@ static void set_text(lua_State *L, const char *field, const char *text)
     lua_setfield(L, -2, field);
 }
 
-static void push_displayed(lua_State *L, const pl_reading *reading)
+static void push_displayed(lua_State *L, const pl_value *value)
 {
-    const pl_value *value = &reading->value;
-    bool is_raw = reading->counter->type->formula == PL_FORMULA_RAW && value->has_raw &&
-                  value->raw <= LUA_MAXINTEGER && (double)value->raw == value->displayed;
     if (!value->has_displayed)
         lua_pushstring(L, value->text);
-    else if (is_raw)
+    else if (value->is_exact && value->raw <= LUA_MAXINTEGER)
         lua_pushinteger(L, (lua_Integer)value->raw);
     else
         lua_pushnumber(L, value->displayed);
@@ -39,7 +36,7 @@ static int append_row(lua_State *L)
         pl_value_push_number(L, reading->value.raw);
         lua_setfield(L, -2, "raw");
     }
-    push_displayed(L, reading);
+    push_displayed(L, &reading->value);
     lua_setfield(L, -2, "value");
     lua_pushboolean(L, reading->value.stale);
     lua_setfield(L, -2, "stale");

@@ -35,14 +35,13 @@ static void flush(pl_buffer *out, bool force)
     }
 }
 
-static json_t *json_displayed(const pl_reading *reading)
+static json_t *json_displayed(const pl_value *value)
 {
-    const pl_value *value = &reading->value;
     if (value->text)
         return json_string(value->text);
     if (!value->has_displayed)
         return json_null();
-    if (pl_reading_is_exact(reading) && value->raw <= INT64_MAX)
+    if (value->is_exact && value->raw <= INT64_MAX)
         return json_integer((json_int_t)value->raw);
     return json_real(value->displayed);
 }
@@ -60,13 +59,12 @@ static int print_json_row(const pl_reading *reading, void *context)
     const pl_peer *peer = reading->peer;
     char raw[24];
     snprintf(raw, sizeof raw, "%" PRIu64, reading->value.raw);
-    bool is_named = pl_counter_set_has_named_instances(reading->set);
-    json_t *row = json_pack(
-        "{s:s, s:s, s:s, s:s?, s:o, s:b, s:s?, s:o}", "set", reading->set->name.text, "instance",
-        is_named ? reading->instance : "", "counter", reading->counter->name.text, "raw",
-        reading->value.has_raw ? raw : NULL, "value", json_displayed(reading), "stale",
-        reading->value.stale, "source", peer ? peer->hello.source : NULL, "pid",
-        peer ? json_integer(peer->hello.pid) : json_null());
+    json_t *row =
+        json_pack("{s:s, s:s, s:s, s:s?, s:o, s:b, s:s?, s:o}", "set", reading->set->name.text,
+                  "instance", reading->instance, "counter", reading->counter->name.text, "raw",
+                  reading->value.has_raw ? raw : NULL, "value", json_displayed(&reading->value),
+                  "stale", reading->value.stale, "source", peer ? peer->hello.source : NULL, "pid",
+                  peer ? json_integer(peer->hello.pid) : json_null());
     if (!row)
         return -ENOMEM;
     pl_buffer_append_text(&print->out, print->rows++ ? ",\n" : "[\n");
@@ -93,7 +91,7 @@ static void append_displayed(pl_buffer *out, const pl_reading *reading)
         pl_utf8_append_printable(out, value->text, strlen(value->text));
     } else if (!value->has_displayed) {
         pl_buffer_append_char(out, '-');
-    } else if (pl_reading_is_exact(reading)) {
+    } else if (value->is_exact) {
         pl_buffer_printf(out, hex ? "0x%" PRIX64 : "%" PRIu64, value->raw);
     } else {
         double number = value->displayed;
@@ -108,7 +106,7 @@ static void fill_cells(printer *print, const pl_reading *reading)
     pl_buffer *cells = print->cells;
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         cells[i].length = 0;
-    pl_path_append(&cells[PATH_COLUMN], reading->set, reading->instance, reading->counter);
+    pl_path_append(&cells[PATH_COLUMN], reading->set, reading->in_path, reading->counter);
     append_displayed(&cells[VALUE_COLUMN], reading);
     if (reading->value.has_raw)
         pl_buffer_printf(&cells[RAW_COLUMN], "%" PRIu64, reading->value.raw);

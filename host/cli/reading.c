@@ -81,10 +81,3 @@ bool pl_session_wait(uint64_t deadline, int interrupt)
     } while (pl_clock_now() < deadline);
     return true;
 }
-
-bool pl_reading_is_exact(const pl_reading *reading)
-{
-    const pl_value *value = &reading->value;
-    return reading->counter->type->formula == PL_FORMULA_RAW && value->has_raw &&
-           (double)value->raw == value->displayed;
-}

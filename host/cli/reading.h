@@ -33,7 +33,4 @@ void pl_session_close(pl_session *session);
 /* Sleeps until `deadline`, in ticks. False if `interrupt` (-1 for none) is readable before then. */
 bool pl_session_wait(uint64_t deadline, int interrupt);
 
-/* Whether the displayed value is the raw one, which has all its digits where a double has not. */
-bool pl_reading_is_exact(const pl_reading *reading);
-
 #endif

@@ -94,7 +94,7 @@ static int keep_instance(const pl_reading *reading, void *context)
 {
     pl_buffer *instances = &((enumeration *)context)->instances[reading->path];
     if (reading->counter == first_displayed(reading->set))
-        pl_buffer_append(instances, &reading->instance, sizeof reading->instance);
+        pl_buffer_append(instances, &reading->in_path, sizeof reading->in_path);
     return instances->failed ? -ENOMEM : 0;
 }
 

@@ -17,7 +17,7 @@ typedef struct pl_typeperf_column {
     uint32_t duplicate;
     bool awaited; /* no instance had this name yet, so it may come in any case */
 
-    bool filled, exact; /* this and the next are of the row at hand */
+    bool filled; /* this and the next are of the row at hand */
     pl_value value;
 } column;
 
@@ -44,7 +44,7 @@ static int add_column(fixing *state, column added)
 static int add_column_for(const pl_reading *reading, void *context)
 {
     return add_column(context, (column){.pin = reading->pin,
-                                        .instance = reading->instance,
+                                        .instance = reading->in_path,
                                         .duplicate = reading->duplicate});
 }
 
@@ -144,13 +144,13 @@ int pl_typeperf_table_header(const pl_typeperf_table *table, const pl_query *que
 
 static column *find_column(const pl_typeperf_table *table, const pl_reading *reading, bool awaited)
 {
-    uint32_t hash = hash_of(reading->pin, awaited ? "" : reading->instance);
+    uint32_t hash = hash_of(reading->pin, awaited ? "" : reading->in_path);
     for (pl_hash_link *at = pl_hash_first(&table->by_instance, hash); at; at = pl_hash_next(at)) {
         column *each = PL_CONTAINER(at, column, link);
         if (each->pin != reading->pin || each->awaited != awaited)
             continue;
         if (awaited || (each->duplicate == reading->duplicate &&
-                        strcmp(each->instance, reading->instance) == 0))
+                        strcmp(each->instance, reading->in_path) == 0))
             return each;
     }
     return NULL;
@@ -164,7 +164,6 @@ static int fill_column(const pl_reading *reading, void *context)
         found = find_column(table, reading, true);
     if (found && !found->filled) {
         found->filled = true;
-        found->exact = pl_reading_is_exact(reading);
         found->value = reading->value;
         table->stale |= reading->value.stale;
     }
@@ -177,7 +176,7 @@ static void append_value(pl_buffer *out, const column *cell)
         append_cell(out, cell->value.text);
     else if (!cell->filled || !cell->value.has_displayed)
         pl_buffer_append_text(out, "\" \"");
-    else if (cell->exact)
+    else if (cell->value.is_exact)
         pl_buffer_printf(out, "\"%" PRIu64 ".000000\"", cell->value.raw);
     else
         pl_buffer_printf(out, "\"%.6f\"", cell->value.displayed);

@@ -192,6 +192,21 @@ const pl_snapshot *pl_query_snapshot(const pl_query *query)
     return query->table->snapshot;
 }
 
+size_t pl_query_size(const pl_query *query)
+{
+    const size_t row_and_name = 40;
+    size_t size = 0;
+    for (size_t i = 0; i < query->table->group_count; i++) {
+        const pl_group *group = &query->table->groups[i];
+        for (size_t j = 0; j < group->part_count; j++) {
+            const pl_block *block = &group->parts[j].source->block;
+            size += block->row_count *
+                    (sizeof(pl_member) + row_and_name + block->column_count * sizeof(uint64_t));
+        }
+    }
+    return 2 * size;
+}
+
 int pl_query_each_offer(const pl_query *query, pl_offer_visitor *visit, void *context)
 {
     const pl_snapshot *snapshot = query->table->snapshot;

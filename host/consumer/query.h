@@ -16,8 +16,9 @@ typedef struct pl_query pl_query;
 typedef struct pl_value {
     bool has_raw, has_displayed;
     bool stale;
+    bool is_exact; /* what is displayed is `raw`, which has the digits that a double lacks */
     uint64_t raw;
-    double displayed; /* finite. For PL_FORMULA_RAW, `raw` is exact where this is rounded */
+    double displayed; /* finite */
     const char *text; /* of a perf_counter_text, which has neither number; else NULL */
 } pl_value;
 
@@ -27,7 +28,8 @@ typedef struct pl_reading {
     size_t pin;  /* see pl_query_pin */
     const pl_counter_set *set;
     const pl_counter *counter;
-    const char *instance; /* as shown: "x", "x#1", "_Total"; "" or "#1" if it has no name */
+    const char *instance; /* "x", "x#1", "_Total"; always "" in a set without named instances */
+    const char *in_path;  /* the same, but "#1" for the second without a name */
     uint32_t duplicate;   /* the number that was appended after "#", or 0 */
     const pl_peer *peer;  /* NULL for a value combined from several providers */
     pl_value value;
@@ -49,6 +51,9 @@ int pl_query_enumerate(pl_query *query, pl_error *err);
 
 /* The latest sample as it arrived, for its time and for pl_snapshot_each_problem. */
 const pl_snapshot *pl_query_snapshot(const pl_query *query);
+
+/* About how many bytes two samples like the latest take. */
+size_t pl_query_size(const pl_query *query);
 
 /* Returns 0 if a path names a counter that is running or installed, even with no instance.
  * Otherwise -ENOENT, and the message suggests the nearest name; or -EIO if nothing was read for it

@@ -92,11 +92,16 @@ static int offer_set_name(const pl_counter_set *set, const pl_peer *peer, const 
 static void explain_unknown_set(diagnosis *state)
 {
     const char *body = state->path->body;
+    pl_error *out = &state->explanation;
+    const char *rest = strpbrk(body + 1, "(\\");
+    if (rest && *rest == '(' && !strchr(rest, ')')) {
+        pl_error_set(out, "the instance has no closing parenthesis");
+        return;
+    }
     pl_error name;
     pl_error_set(&name, "%.*s", (int)strcspn(body + 1, "(\\") + 1, body);
     pl_nearest nearest = {.wanted = name.message};
     pl_query_each_offer(state->query, offer_set_name, &nearest);
-    pl_error *out = &state->explanation;
     pl_error_set(out, "no counter set \"%s\" is running or installed", name.message);
     if (state->uninstalled)
         pl_error_set(out, "%s; %s", out->message, state->uninstalled);

@@ -62,7 +62,8 @@ static int visit_member(walk *state, const pl_member *member)
     }
     pl_reading reading = {.path = state->path,
                           .set = member->part->source->set,
-                          .instance = name,
+                          .instance = *member->row.identity.name ? name : "",
+                          .in_path = name,
                           .duplicate = member->duplicate,
                           .peer = member->part->peer};
     const bound_counter *counters = (const void *)state->counters.data;
@@ -145,6 +146,7 @@ static int visit_combined(walk *state, const pl_group *group)
     pl_reading reading = {.path = state->path,
                           .set = part ? part->source->set : group->set,
                           .instance = name,
+                          .in_path = name,
                           .peer = part && group->part_count == 1 ? part->peer : NULL};
     size_t count;
     const pl_counter *const *counters = pl_match_counters(&query->match, &count);

@@ -92,7 +92,7 @@ void pl_value_of_member(const pl_binding *binding, const pl_member *member, pl_v
     out->has_raw = read_raw(binding, member, &out->raw);
     pl_terms terms;
     if (type->formula == PL_FORMULA_RAW) { /* the commonest kind, and it needs no arithmetic */
-        out->has_displayed = out->has_raw;
+        out->has_displayed = out->is_exact = out->has_raw;
         out->displayed = (double)out->raw;
     } else if (type->formula == PL_FORMULA_TEXT) {
         if (binding->now.value != PL_NO_ID)
@@ -232,4 +232,8 @@ void pl_value_of_group(const pl_group *group, const pl_counter_set *set, const p
     out->raw = out->has_raw ? pl_tally_result(&all.raw, aggregate) : 0;
     out->has_displayed = all.amount.count > 0;
     out->displayed = combined_result(&all, aggregate);
+    /* The raw value of an average is rounded down, and that of a sum stops at the largest. */
+    bool may_differ = aggregate == PL_AGGREGATE_AVG || out->raw == UINT64_MAX;
+    out->is_exact = counter->type->formula == PL_FORMULA_RAW && out->has_raw &&
+                    (!may_differ || (double)out->raw == out->displayed);
 }

@@ -90,7 +90,7 @@ static int append_sample(const pl_reading *reading, void *context)
         pl_json_put_digits(out, ",\"raw\":", reading->value.raw);
     else
         pl_json_put_null(out, ",\"raw\":");
-    if (reading->value.has_raw && reading->counter->type->formula == PL_FORMULA_RAW)
+    if (reading->value.is_exact)
         pl_buffer_printf(out, ",\"value\":%" PRIu64, reading->value.raw);
     else
         put_displayed(out, ",\"value\":", &reading->value);
@@ -151,7 +151,6 @@ int pl_api_samples(pl_readers *readers, const pl_http_request *request, pl_buffe
 typedef struct column {
     const char *name;
     pl_value value; /* in the current row */
-    bool is_raw;
 } column;
 
 typedef struct table {
@@ -212,7 +211,7 @@ static void end_row(table *self)
     pl_buffer_append_text(out, ",\"values\":[");
     for (size_t i = 0; i < self->column_count; i++) {
         const pl_value *value = &columns[i].value;
-        if (columns[i].is_raw && value->has_raw && value->raw > MAX_EXACT_NUMBER)
+        if (value->is_exact && value->raw > MAX_EXACT_NUMBER)
             pl_json_put_digits(out, i ? "," : "", value->raw);
         else
             put_displayed(out, i ? "," : "", value);
@@ -238,10 +237,8 @@ static int add_cell(const pl_reading *reading, void *context)
         pl_buffer_append_text(&self->instance, reading->instance);
     }
     column *cell = find_column(self, reading->counter->name.text);
-    if (cell) {
+    if (cell)
         cell->value = reading->value;
-        cell->is_raw = reading->counter->type->formula == PL_FORMULA_RAW;
-    }
     return self->out->length > MAX_ANSWER_BYTES ? -EFBIG : 0;
 }
 

@@ -12,6 +12,7 @@
 
 #define DEFAULT_HOLD (300 * PL_TICKS_PER_SECOND)
 #define NEVER UINT64_MAX
+#define MAX_SESSION_BYTES ((size_t)512 << 20) /* together; the newest is always kept */
 
 enum {
     MAX_SESSIONS = 64,
@@ -35,6 +36,7 @@ typedef struct session {
     pl_query *query;
     bool sampled;
     uint64_t expiry;
+    size_t size;
 } session;
 
 struct pl_readers {
@@ -43,7 +45,7 @@ struct pl_readers {
     lane lanes[LANE_COUNT];
     pl_interest everything; /* of PL_ROUND_VALUES, whose adds last from round to round */
     pl_list sessions;       /* of the query lane, the longest unused first; none is in use */
-    size_t session_count;
+    size_t session_count, session_bytes;
     int stop, wake; /* events */
     pthread_t janitor;
     bool has_janitor;
@@ -112,9 +114,11 @@ static void free_session(session *visit)
 
 static session *take(pl_readers *readers, pl_list *node)
 {
+    session *taken = PL_CONTAINER(node, session, node);
     pl_list_remove(node);
     readers->session_count--;
-    return PL_CONTAINER(node, session, node);
+    readers->session_bytes -= taken->size;
+    return taken;
 }
 
 static bool same_key(const pl_buffer *a, const pl_buffer *b)
@@ -158,12 +162,14 @@ static int check_out(pl_readers *readers, const pl_sampling *sampling, session *
 static void check_in(pl_readers *readers, session *visit)
 {
     visit->expiry = pl_clock_now() + readers->hold;
-    session *displaced = take_namesake(readers, &visit->key);
-    if (!displaced && readers->session_count == MAX_SESSIONS)
-        displaced = take(readers, readers->sessions.next);
+    visit->size = pl_query_size(visit->query);
+    free_session(take_namesake(readers, &visit->key));
     pl_list_append(&readers->sessions, &visit->node);
     readers->session_count++;
-    free_session(displaced);
+    readers->session_bytes += visit->size;
+    while (readers->session_count > MAX_SESSIONS ||
+           (readers->session_count > 1 && readers->session_bytes > MAX_SESSION_BYTES))
+        free_session(take(readers, readers->sessions.next));
 }
 
 /* Leaves the lane to others meanwhile. */

@@ -184,6 +184,22 @@ describe('the page', { concurrency: 2, ...needsBrowser }, () => {
     await treeItem(page, 'App').waitFor();
   });
 
+  test('two processes with a single-instance set are told apart', async (box) => {
+    const files = {
+      'app.man': manifest([{ name: 'App', counters: ['Users'] }]),
+      'app.lua': 'local perf = require "perf"; perf.counterset("App"):instance():set(1, perf.args.n)',
+    };
+    const first = await box.host(files, ['--set', 'n=11']);
+    const page = await open(box, await serve(box), { interval: 0.25, path: '\\App(*)\\Users' });
+    await until(async () => (await figure(page, 'Users')) === '11');
+    const second = await box.host(Object.keys(files), ['--set', 'n=22']);
+    assert.equal(await figure(page, `[app ${second.pid}]`), '22');
+    assert.equal(await figure(page, `[app ${first.pid}]`), '11');
+    assert.equal(await page.locator('#legend tr', { hasText: 'Users' }).count(), 2);
+    await page.click('#show-report');
+    await page.getByRole('button', { name: `[app ${second.pid}]` }).waitFor();
+  });
+
   test('the report sorts, filters and exports 10,000 instances', async (box) => {
     const many = 'for i = 1, 9998 do app:instance("n" .. i):set("Huge", i) end';
     await box.host({ ...APP, 'app.lua': `${SCRIPT}\n${many}` });

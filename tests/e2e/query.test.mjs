@@ -66,6 +66,7 @@ describe('reading', { concurrency: 2 }, () => {
     for (const [args, status, message] of [
       [['query', '\\Wbe\\Users'], 1, /no counter set "Wbe".*did you mean "Web"/],
       [['query', '--json', path, '\\Web\\Hits'], 1, /did you mean "Hits\/sec"/],
+      [['query', '\\Web(a\\Users'], 1, /no closing parenthesis/],
       [['query', 'WebUsers'], 1, /single quotes/],
       [['query'], 2, /name a counter path/],
       [['query', '--interval', 'soon', path], 2, /takes seconds/],

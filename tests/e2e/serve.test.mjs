@@ -194,6 +194,51 @@ describe('serve', { concurrency: 2 }, () => {
     assert.deepEqual(table.rows[0].values, ['18446744073709551615', null, 'one\ntwo']);
   });
 
+  test('query, the API and perf.query agree on the sets of two hosts', async (box) => {
+    const files = {
+      'two.man': manifest([
+        { name: 'App', counters: ['Users'] },
+        { name: 'All', instances: 'globalAggregate', counters: [{ name: 'Mean', aggregate: 'avg' }, 'Sum'] },
+      ]),
+      'two.lua': `local perf = require "perf"
+        perf.counterset("App"):instance():set("Users", perf.args.n)
+        perf.counterset("All"):instance():update{ Mean = perf.args.n, Sum = (1 << 53) + perf.args.n }`,
+    };
+    const first = await box.host(files, ['--set', 'n=1']);
+    await box.host(Object.keys(files), ['--set', 'n=4']);
+    const client = await serve(box);
+    const path = '\\A??\\*';
+    const rows = await box.query(path);
+    const brief = (list) => list.slice(0, 3).map((row) => [row.instance, row.value]);
+    assert.deepEqual(brief(rows), [['', 1], ['', 4], ['', 2.5]]);
+    assert.deepEqual((await client.api('samples', { path })).samples, rows);
+    assert.match((await box.ok(['query', '\\All\\Sum'])).stdout, / (18014398509481989) +\1 /);
+    const code = `return require("perf").json.encode(require("perf").query [[${path}]])`;
+    const { stdout } = await box.ok(['eval', '--host', first.pid, code]);
+    assert.deepEqual(brief(JSON.parse(stdout)), brief(rows));
+    const table = await client.api('table', { set: 'App' });
+    assert.deepEqual(table.rows.map((row) => [row.instance, ...row.values]), [['', 1], ['', 4]]);
+    assert.deepEqual((await client.api('instances', { set: 'App' })).sets, []);
+  });
+
+  test('a million instances are read, and their sessions give way', plainBuild, async (box) => {
+    const files = {
+      'big.man': manifest([{ name: 'Big', instances: 'multipleAggregate', counters: ['Size'] }]),
+      'big.lua': `local big = require("perf").counterset "Big"
+        for i = 1, 1000000 do big:instance("n" .. i):set(1, i) end`,
+    };
+    await box.host(files, ['--time-limit', '0']);
+    const client = await serve(box);
+    const isFirst = async (session) => {
+      const { first, samples } = await client.api('samples', { path: '\\Big(_Total)\\Size', session });
+      assert.equal(samples[0].raw, '500000500000');
+      return first;
+    };
+    const firsts = [];
+    for (const session of 'abcca') firsts.push(await isFirst(session));
+    assert.deepEqual(firsts, [true, true, true, false, true]);
+  });
+
   test('the API explains what is wrong with a request', async (box) => {
     await box.host(SHOP);
     const client = await serve(box);

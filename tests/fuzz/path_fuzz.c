@@ -52,7 +52,7 @@ static void check_printed_path(const pl_counter_set *set, const char *instance,
 
 static int check_reading(const pl_reading *reading, void *context)
 {
-    check_printed_path(reading->set, reading->instance, reading->counter);
+    check_printed_path(reading->set, reading->in_path, reading->counter);
     ++*(size_t *)context;
     return 0;
 }

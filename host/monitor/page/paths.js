@@ -27,16 +27,23 @@ function globMatches(pattern, text) {
   return pattern.slice(p).every((character) => character === '*');
 }
 
+/** @param {string} path */
+function textMatcher(path) {
+  const folded = path.toLowerCase();
+  const pattern = /[*?]/.test(path) ? [...folded] : null;
+  return (/** @type {string} */ text) =>
+    pattern ? globMatches(pattern, [...text.toLowerCase()]) : text.toLowerCase() === folded;
+}
+
 /**
  * @param {string} path
  * @returns {(names: Names) => boolean}
  */
 export function matcher(path) {
-  const folded = path.toLowerCase();
-  const pattern = /[*?]/.test(path) ? [...folded] : null;
-  /** @param {string} text */
-  const matches = (text) =>
-    pattern ? globMatches(pattern, [...text.toLowerCase()]) : text.toLowerCase() === folded;
+  const matches = textMatcher(path);
+  // (*) and (#1) also select instances that have no name.
+  const matchesUnnamed = textMatcher(path.replace(/\((\*|#\*|#\d+)\)\\/, '\\'));
   return ({ set, instance, counter }) =>
-    matches(pathOf(set, instance, counter)) || matches(pathOf(set, '', counter));
+    matches(pathOf(set, '', counter)) ||
+    (instance ? matches : matchesUnnamed)(pathOf(set, instance, counter));
 }

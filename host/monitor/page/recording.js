@@ -62,11 +62,11 @@ export class Recording {
       const matching = tests.filter(({ test }) => test(twins[0])).map(({ path }) => path);
       for (const path of matching) this.matches.set(path, (this.matches.get(path) ?? 0) + 1);
       const path = matching.includes(name) ? name : matching[0];
-      // Keyed without the pid where possible, so that a line goes on when its provider restarts.
       const ambiguous = new Set(twins.map((twin) => `${twin.source}\n${twin.pid}`)).size > 1;
       for (const sample of path ? twins : []) {
-        const shared = twins.some((o) => o.source === sample.source && o.pid !== sample.pid);
-        const key = [name, sample.source, shared ? sample.pid : ''].join('\n');
+        // Keyed by its place and not its pid, so that a line goes on when its provider restarts.
+        const pids = new Set(twins.filter((o) => o.source === sample.source).map((o) => o.pid));
+        const key = [name, sample.source, [...pids].indexOf(sample.pid)].join('\n');
         const line = this.lines.get(key);
         if (line) this.#record(Object.assign(line, { path, ambiguous }), sample, time, first);
         else newcomers.push({ key, path, sample, ambiguous });
