@@ -51,7 +51,8 @@ static int resolve_pins(pl_query *query, const pl_query_path *path, const pl_cou
         if (!counter)
             continue;
         match->fit = PL_FIT_WHOLE;
-        match->instance = *pin->instance ? pin->instance : NULL;
+        bool has_pattern = *pin->instance || pl_counter_set_has_named_instances(pin->set);
+        match->instance = has_pattern ? pin->instance : NULL;
         match->counter = pl_text_ends_with(path->body, "\\*") ? "*" : counter->name.text;
         pl_buffer_append(&match->counters, &counter, sizeof counter);
         pl_buffer_append(&query->match_pins, &i, sizeof i);
