@@ -84,8 +84,8 @@ test('a driver outlives its consumers, a hang and a fork', async (box) => {
   assert.equal((await read()).length, 1);
 });
 
-const needsThreadsAfterFork = /thread/.test(sanitizers ?? '')
-  ? { skip: 'TSan allows no thread in the child of a program that has some' }
+const needsThreadsAfterFork = sanitizers
+  ? { skip: "a sanitizer's own locks do not survive a fork among threads" }
   : {};
 test("a forked child publishes its own instances, and none of its parent's", needsThreadsAfterFork, async (box) => {
   await box.ok(['ctrpp', '-o', 'slow.h', SLOW]);
