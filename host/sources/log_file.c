@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -99,6 +100,15 @@ bool pl_log_file_check(pl_log_file *file)
     return changed;
 }
 
+bool pl_log_file_present_name(const pl_log_file *file, char *name, size_t size)
+{
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file->fd);
+    ssize_t length = readlink(link, name, size - 1);
+    name[length < 0 ? 0 : length] = '\0';
+    return length > 0;
+}
+
 static void advance(pl_log_file *file, const char *bytes, size_t overlap, size_t size)
 {
     pl_log_sample *behind = &file->behind;
@@ -135,6 +145,14 @@ int pl_log_file_read(pl_log_file *file)
     advance(file, piece, overlap, size);
     file->unread = size == sizeof piece;
     return 0;
+}
+
+bool pl_log_file_is_rewritten(const pl_log_file *file)
+{
+    pl_log_sample now;
+    take_sample(file->fd, file->offset, &now);
+    return now.size < file->behind.size || memcmp(now.bytes + now.size - file->behind.size,
+                                                  file->behind.bytes, file->behind.size) != 0;
 }
 
 void pl_log_file_rewind(pl_log_file *file)

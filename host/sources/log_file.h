@@ -29,7 +29,7 @@ typedef struct pl_log_file {
     pl_list link;
     int watch;
     bool named;   /* the glob finds it */
-    bool is_new;  /* it appeared while the tail ran, and has not been read */
+    bool is_new;  /* it appeared or was truncated while the tail ran, and has not been read since */
     bool is_copy; /* of another file, made to rotate that one */
     uint64_t last_active;
     char path[]; /* the name that it was first found under */
@@ -45,9 +45,15 @@ int pl_log_file_open(pl_log_file *file, const char *path);
 /* Updates `size` and `deleted`, and sets `unread` and returns true if it has changed. */
 bool pl_log_file_check(pl_log_file *file);
 
+/* Asks the system what it is called by now. Returns false if that cannot be known. */
+bool pl_log_file_present_name(const pl_log_file *file, char *name, size_t size);
+
 /* Appends the next piece to `lines`, and clears `unread` at the end. Gives -ERANGE, and reads
  * nothing, if the file has been truncated, even if it has grown again since. */
 int pl_log_file_read(pl_log_file *file);
+
+/* Whether the next read would give -ERANGE. */
+bool pl_log_file_is_rewritten(const pl_log_file *file);
 
 /* Starts again from the top, with no line begun. */
 void pl_log_file_rewind(pl_log_file *file);

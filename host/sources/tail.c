@@ -1,11 +1,14 @@
 #include "sources/tail.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "sources/log_events.h"
 #include "sources/log_file.h"
@@ -146,6 +149,14 @@ static bool has_work(const pl_log_file *file)
     return file->unread && !file->is_copy;
 }
 
+/* A scan misses a file that is renamed meanwhile. Closed then, it would be read again as new. */
+static bool may_still_match(const tail *log, const pl_log_file *file)
+{
+    char name[PATH_MAX];
+    return !file->deleted && pl_log_file_present_name(file, name, sizeof name) &&
+           fnmatch(pl_file_base_name(log->events.glob), pl_file_base_name(name), FNM_PERIOD) == 0;
+}
+
 static bool is_finished(const tail *log, const pl_log_file *file)
 {
     if (file->named || has_work(file) || file == log->current)
@@ -154,8 +165,8 @@ static bool is_finished(const tail *log, const pl_log_file *file)
     for (const pl_list *node = file->link.next; node != &log->files; node = node->next)
         successors += strcmp(file_at(node)->path, file->path) == 0;
     uint64_t quiet = pl_timers_now(log->timers) - file->last_active;
-    return file->fd < 0 || successors > ROTATED_KEPT_PER_PATH ||
-           quiet > (file->deleted ? DELETED_QUIET : RENAMED_QUIET);
+    return file->fd < 0 || quiet > (file->deleted ? DELETED_QUIET : RENAMED_QUIET) ||
+           (successors > ROTATED_KEPT_PER_PATH && !may_still_match(log, file));
 }
 
 static void drop_unfinished_line(tail *log, const pl_log_file *file)
@@ -254,20 +265,44 @@ static bool copies_another(const tail *log, const pl_log_file *file)
     return false;
 }
 
+/* What it holds now may be a copy of another file, as a new file's contents may. */
+static void start_over(tail *log, pl_log_file *file)
+{
+    drop_unfinished_line(log, file);
+    pl_log_file_rewind(file);
+    file->is_new = true;
+}
+
+/* Marks every unread copy, since none can be told once the original has started over. */
+static pl_log_file *find_fullest_copy(tail *log, const pl_log_file *original)
+{
+    pl_log_file *fullest = NULL;
+    pl_list_each (node, &log->files) {
+        pl_log_file *copy = file_at(node);
+        if (!pl_log_file_copies(copy, original))
+            continue;
+        if (pl_log_file_is_rewritten(copy))
+            start_over(log, copy);
+        if (!copy->is_new && !copy->is_copy)
+            continue;
+        copy->is_new = false;
+        copy->is_copy = true;
+        if (!fullest || copy->size >= fullest->size)
+            fullest = copy;
+    }
+    return fullest;
+}
+
 /* If it was copied first, and the glob finds the copy, the lines not yet read are there. */
 static void handle_truncation(tail *log, pl_log_file *file)
 {
     scan(log, true);
-    pl_list_each (node, &log->files) {
-        pl_log_file *copy = file_at(node);
-        if ((copy->is_new || copy->is_copy) && pl_log_file_copies(copy, file)) {
-            copy->is_new = copy->is_copy = false;
-            pl_log_file_hand_over(file, copy);
-            break;
-        }
+    pl_log_file *copy = find_fullest_copy(log, file);
+    if (copy) {
+        copy->is_copy = false;
+        pl_log_file_hand_over(file, copy);
     }
-    drop_unfinished_line(log, file);
-    pl_log_file_rewind(file);
+    start_over(log, file);
 }
 
 static void read_file(tail *log, pl_log_file *file)

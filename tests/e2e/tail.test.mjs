@@ -128,6 +128,44 @@ test('a glob reads no rotated file again: renamed, compressed or copied', async 
   await counted(box, 30);
 });
 
+test('a copy made for rotation may replace an older one, or lie beside a backup', async (box) => {
+  box.write('a.log', numbers(1, 10));
+  const child = await host(box, counting('a.log*'));
+  await counted(box, 10);
+  const copy = (to) => fs.copyFileSync(box.path('a.log'), box.path(to));
+  copy('a.log-backup');
+  append(box, 'a.log', '11\n');
+  await counted(box, 11);
+  for (let first = 12; first < 40; first += 10) {
+    await unseen(child, () => {
+      append(box, 'a.log', numbers(first, first + 8));
+      copy('a.log.old');
+      box.write('a.log', '');
+    });
+    await counted(box, first + 8);
+    append(box, 'a.log', `${first + 9}\n`);
+    await counted(box, first + 9);
+  }
+  copy('a.log.old');
+  append(box, 'a.log', '42\n');
+  await counted(box, 42);
+  box.write('a.log', '43\n');
+  await counted(box, 43);
+});
+
+test('rotated files are not read again when they are renumbered during a scan', async (box) => {
+  const child = await host(box, counting('a.log*'));
+  const KEPT = 30;
+  for (let i = 1; i <= KEPT; i++) {
+    append(box, 'a.log', `${i}\n`);
+    await until(() => openFiles(child).includes(box.path('a.log')));
+    rename(box, 'a.log', `a.log.${i}`);
+  }
+  for (let i = 1; i <= 3000; i++) rename(box, `a.log.${i}`, `a.log.${i + KEPT}`);
+  append(box, 'a.log', `${KEPT + 1}\n`);
+  await counted(box, KEPT + 1);
+});
+
 test('files with the same contents are each read', async (box) => {
   const child = await host(box, 'perf.tail("*.log", print)');
   box.write('a.log', 'same\n');
