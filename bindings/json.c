@@ -10,9 +10,9 @@
 #include "base/text.h"
 #include "base/utf.h"
 #include "bindings/module.h"
+#include "runtime/plain_data.h"
 
 #define DOCUMENT_TYPE "perf.json.Document"
-#define EMPTY_ARRAY_TYPE "perf.json.Array" /* tells a decoded [] from {} */
 
 enum {
     LONGEST_TEXT = 64 << 20,
@@ -50,7 +50,7 @@ static void push_array(lua_State *L, const json_t *array)
     size_t size = json_array_size(array);
     lua_createtable(L, (int)size, 0);
     if (size == 0)
-        luaL_setmetatable(L, EMPTY_ARRAY_TYPE);
+        luaL_setmetatable(L, PL_JSON_ARRAY_TYPE);
     for (size_t i = 0; i < size; i++) {
         push_value(L, json_array_get(array, i));
         lua_rawseti(L, -2, (lua_Integer)i + 1);
@@ -166,7 +166,7 @@ static bool is_array(lua_State *L, int table)
     }
     if (count > 0 || !lua_getmetatable(L, table))
         return count > 0 && count == length;
-    luaL_getmetatable(L, EMPTY_ARRAY_TYPE);
+    luaL_getmetatable(L, PL_JSON_ARRAY_TYPE);
     bool marked = lua_rawequal(L, -1, -2);
     lua_pop(L, 2);
     return marked;
@@ -289,7 +289,7 @@ void pl_perf_add_json(lua_State *L)
     static const luaL_Reg functions[] = {
         {"decode", json_decode}, {"encode", json_encode}, {NULL, NULL}};
     pl_define_type(L, DOCUMENT_TYPE, NULL, closers);
-    luaL_newmetatable(L, EMPTY_ARRAY_TYPE);
+    luaL_newmetatable(L, PL_JSON_ARRAY_TYPE);
     lua_pop(L, 1);
     luaL_newlib(L, functions);
     lua_pushlightuserdata(L, NULL);

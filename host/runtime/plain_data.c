@@ -16,6 +16,8 @@ typedef enum tag {
     STRING,
     LONG_STRING, /* its number, and the first time a STRING */
     TABLE,
+    JSON_NULL,
+    JSON_ARRAY, /* before the pairs of a table that has PL_JSON_ARRAY_TYPE */
 } tag;
 
 /* Stack slots while packing. The last three are by number. */
@@ -72,6 +74,8 @@ static void warn(lua_State *L, lua_Integer table, int key, const char *problem, 
 static bool is_plain(lua_State *L, int index)
 {
     int type = lua_type(L, index);
+    if (type == LUA_TLIGHTUSERDATA)
+        return !lua_touserdata(L, index);
     return type == LUA_TBOOLEAN || type == LUA_TNUMBER || type == LUA_TSTRING || type == LUA_TTABLE;
 }
 
@@ -132,6 +136,8 @@ static void pack_value(lua_State *L, int index, lua_Integer parent, int key, pl_
         put(out, FLOAT, &(lua_Number){lua_tonumber(L, index)}, sizeof(lua_Number));
     } else if (lua_istable(L, index)) {
         put(out, TABLE, &(lua_Integer){number_table(L, index, parent, key)}, sizeof(lua_Integer));
+    } else if (lua_islightuserdata(L, index)) {
+        put(out, JSON_NULL, NULL, 0);
     } else {
         pack_string(L, index, out);
     }
@@ -142,8 +148,13 @@ static void pack_table(lua_State *L, lua_Integer number, pl_buffer *out)
     int table = lua_gettop(L);
     int key = table + 1;
     int value = table + 2;
-    if (lua_getmetatable(L, table))
-        warn(L, number, 0, "has a", "metatable");
+    if (lua_getmetatable(L, table)) {
+        luaL_getmetatable(L, PL_JSON_ARRAY_TYPE);
+        if (lua_rawequal(L, -1, -2))
+            put(out, JSON_ARRAY, NULL, 0);
+        else
+            warn(L, number, 0, "has a", "metatable");
+    }
     lua_settop(L, table);
     for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
         if (!is_plain(L, key)) {
@@ -238,6 +249,8 @@ static void unpack_value(lua_State *L, const char **at)
         lua_Integer integer;
         take(at, &integer, sizeof integer);
         (kind == TABLE ? push_table : lua_pushinteger)(L, integer);
+    } else if (kind == JSON_NULL) {
+        lua_pushlightuserdata(L, NULL);
     } else {
         lua_pushboolean(L, kind == TRUE_VALUE);
     }
@@ -252,6 +265,11 @@ static int unpack(lua_State *L)
     lua_replace(L, 1);
     for (lua_Integer number = 1; at < end; number++, at++) {
         push_table(L, number);
+        if (*at == JSON_ARRAY) {
+            at++;
+            luaL_newmetatable(L, PL_JSON_ARRAY_TYPE);
+            lua_setmetatable(L, -2);
+        }
         while (*at != END) {
             unpack_value(L, &at);
             unpack_value(L, &at);

@@ -8,6 +8,10 @@
 
 #include "base/buffer.h"
 
+/* What perf.json decodes is plain too: its null is a light userdata of NULL, and this metatable
+ * tells its [] from {}. */
+#define PL_JSON_ARRAY_TYPE "perf.json.Array"
+
 /* Pops a table into *out, dropping whatever is not plain. In a script's state, give the table a
  * `name` to have each loss logged. */
 void pl_plain_data_pack(lua_State *L, const char *name, pl_buffer *out);

@@ -1,5 +1,7 @@
+import assert from 'node:assert/strict';
+
 import { test } from './harness.mjs';
-import { check } from './support/sources.mjs';
+import { check, host, printed, reload } from './support/sources.mjs';
 
 test('JSON comes back as it was', (box) =>
   check(
@@ -39,3 +41,11 @@ test('bad text fails, and what JSON cannot hold raises', (box) =>
      raises("not UTF-8", perf.json.encode, "\xff")
      raises("a key that is a boolean", perf.json.encode, {[true] = 1})`,
   ));
+
+test('what was decoded goes through a reload in perf.state as it is', async (box) => {
+  const text = '{"a":[1,null,2],"b":[],"c":{},"d":null}';
+  const child = await host(box, `perf.state.last = perf.json.decode '${text}'`);
+  await reload(box, child, 'print(perf.json.encode(perf.state.last))');
+  await printed(child, [text]);
+  assert.doesNotMatch(child.stderr, /drops/);
+});
