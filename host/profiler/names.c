@@ -90,6 +90,36 @@ static bool name_from_registry(lua_State *L, int function, pl_buffer *out)
     return false;
 }
 
+/* Pushes the table under `name`, if there is one. It searches, as making a string could raise. */
+static bool push_entry(lua_State *L, int table, const char *name)
+{
+    table = lua_absindex(L, table);
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+        const char *key = key_of_entry(L);
+        if (key && strcmp(key, name) == 0 && lua_istable(L, -1)) {
+            lua_remove(L, -2);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Such as perf.json.decode. Other modules are not searched so deep: they may hold large tables. */
+static bool name_from_part_of_perf(lua_State *L, int function, pl_buffer *out)
+{
+    static const char *const parts[] = {"json", "log"};
+    if (!push_entry(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE) || !push_entry(L, -1, "perf"))
+        return false;
+    for (size_t i = 0; i < PL_COUNT(parts); i++) {
+        const char *key = find_nested_key(L, function, parts[i]);
+        if (key) {
+            pl_buffer_printf(out, "perf.%s.%s", parts[i], key);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A C function has one record for all its closures, so a variable's name would mislead. */
 static const char *name_from_use(lua_State *L, lua_Debug *frame, int function)
 {
@@ -112,7 +142,7 @@ void pl_name_function(lua_State *L, lua_Debug *frame, pl_buffer *out)
         return;
     lua_getinfo(L, "f", frame);
     int function = lua_gettop(L);
-    if (!name_from_registry(L, function, out))
+    if (!name_from_registry(L, function, out) && !name_from_part_of_perf(L, function, out))
         pl_buffer_append_text(out, name_from_use(L, frame, function));
     lua_settop(L, function - 1);
 }

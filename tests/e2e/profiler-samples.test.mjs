@@ -64,6 +64,15 @@ test('stacks name handlers, coroutines, modules, tail calls and C functions', as
   }
 });
 
+test('the functions of perf.json have their full names', async (box) => {
+  const { folded } = await foldedOf(
+    box,
+    `local parse = require "perf".json.decode
+     parse("[" .. ("1,"):rep(5e5) .. "1]") print "done"`,
+  );
+  assert.match(folded, /^app;main chunk \(app\.lua\);perf\.json\.decode \[C\]/m);
+});
+
 test("a log's handler is the outermost frame", async (box) => {
   box.write('app.log', 'line\n');
   const { folded } = await foldedOf(
