@@ -12,6 +12,7 @@
 #include "cli/hosting.h"
 #include "monitor/monitor.h"
 #include "profiler/activation.h"
+#include "sources/child.h"
 
 typedef struct settings {
     pl_host_options host;
@@ -40,12 +41,14 @@ static void catch_signals(pl_host *host)
     signalled_host = host;
     for (size_t i = 0; i < PL_COUNT(numbers); i++)
         sigaction(numbers[i], &action, NULL);
+    signal(SIGCHLD, SIG_DFL); /* a parent that ignores it would cost every command its status */
 }
 
 static void give_up(void *unused)
 {
     (void)unused;
     pl_log(PL_LOG_ERROR, "stopping without waiting for the script that is stuck");
+    pl_children_kill(signalled_host);
     _exit(PL_EXIT_OK);
 }
 

@@ -12,6 +12,7 @@
 #include "bindings/perf.h"
 #include "embed/mailbox.h"
 #include "profiler/activation.h"
+#include "sources/child.h"
 
 #define LONGEST_TIME_LIMIT (365 * 24 * 3600.0)
 
@@ -61,8 +62,10 @@ static stage advance(perflua_host *host, stage next)
     return before;
 }
 
-static void give_up(void *host)
+static void give_up(void *context)
 {
+    perflua_host *host = context;
+    pl_children_kill(host->inner);
     advance(host, STUCK);
 }
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -35,7 +36,33 @@ typedef struct child {
     pl_timer timer; /* looks for the exit, which mostly follows the pipes' end at once */
     uint64_t pause;
     pl_resource corpse; /* of the host, from the kill until it is reaped */
+    pl_list link;       /* among the living, from its start until its group is killed */
 } child;
+
+/* Of every host. Another thread may have to end them, hence the lock. */
+static pl_list living = {&living, &living};
+static pthread_mutex_t living_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void note_living(child *process, bool lives)
+{
+    pthread_mutex_lock(&living_lock);
+    if (lives)
+        pl_list_append(&living, &process->link);
+    else
+        pl_list_remove(&process->link);
+    pthread_mutex_unlock(&living_lock);
+}
+
+void pl_children_kill(const pl_host *host)
+{
+    pthread_mutex_lock(&living_lock);
+    pl_list_each (node, &living) {
+        const child *process = PL_CONTAINER(node, child, link);
+        if (process->host == host)
+            kill(-process->pid, SIGKILL);
+    }
+    pthread_mutex_unlock(&living_lock);
+}
 
 static void look_again_later(child *process)
 {
@@ -53,6 +80,7 @@ static void look_for_exit(pl_timer *timer)
     pl_child_result *result = &process->result;
     siginfo_t end = {0};
     if (waitid(P_PID, (id_t)process->pid, &end, WEXITED | WNOHANG | WNOWAIT) < 0) {
+        note_living(process, false);
         process->pid = 0;
         pl_error_set(&result->call.err, "%s: its status is lost: this process ignores SIGCHLD",
                      result->call.subject);
@@ -128,8 +156,10 @@ static void release_corpse(pl_resource *corpse)
 static void close_call(pl_call *call)
 {
     child *process = PL_CONTAINER(call, child, result.call);
-    if (process->pid)
+    if (process->pid) {
         kill(-process->pid, SIGKILL);
+        note_living(process, false);
+    }
     for (size_t i = 0; i < PL_COUNT(process->pipes); i++) {
         close_pipe(&process->pipes[i]);
         pl_buffer_free(process->pipes[i].bytes);
@@ -223,6 +253,7 @@ int pl_child_start(pl_host *host, const pl_child_request *request, pl_call **out
     pl_call_init(&process->result.call, close_call, program);
     int rc = launch(process, request);
     if (rc == 0) {
+        note_living(process, true);
         *out = &process->result.call;
         return 0;
     }

@@ -24,4 +24,7 @@ typedef struct pl_child_result {
  * what is left of the process group. *out is the `call` of a pl_child_result. */
 int pl_child_start(pl_host *host, const pl_child_request *request, pl_call **out, pl_error *err);
 
+/* Kills the process groups of a host that is stuck, and so cannot close its calls. Any thread. */
+void pl_children_kill(const pl_host *host);
+
 #endif

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 
-import { test, until } from './harness.mjs';
-import { check, host, openFiles, reload } from './support/sources.mjs';
+import { manifest, perflua, test, until } from './harness.mjs';
+import { check, host, openFiles, printed, reload, script } from './support/sources.mjs';
 
 function isAlive(pid) {
   try {
@@ -60,11 +60,30 @@ test('a child gets no descriptor and no blocked or ignored signal', (box) =>
      same(tonumber(status:match "SigIgn:%s*(%x+)", 16) & 0x7fffffff, 0)`,
   ));
 
+test('a host whose parent ignores SIGCHLD still gets each status', async (box) => {
+  box.write('app.man', manifest([{ name: 'App', counters: ['Count'] }]));
+  box.write('app.lua', script('perf.spawn(function() print(assert(perf.exec {"false"}).status) end)'));
+  const command = ['--ignore-signal=CHLD', perflua, 'run', 'app.man', 'app.lua'];
+  await printed(box.start(command, { program: 'env' }), ['1']);
+});
+
 const STUBBORN = 'trap \\"\\" TERM; sleep 60 & echo $! > pid';
 const endings = {
   'a timeout': [`fails("ETIMEDOUT", "sh: timed out after 0.5 s", perf.exec(COMMAND, {timeout = 0.5}))`],
   'a reload': ['perf.exec(COMMAND, {timeout = 100})', (box, child) => reload(box, child, '')],
   'the end of the host': ['perf.exec(COMMAND, {timeout = 100})', (box, child) => child.stop()],
+  'the end of a host that is stuck in C': [
+    `perf.after(0, function()
+       repeat perf.sleep(0.01) until io.open "stick"
+       print "sticking" string.find(("a"):rep(1e5), ".-.-.-b")
+     end)
+     perf.exec(COMMAND, {timeout = 100})`,
+    async (box, child) => {
+      box.write('stick', '');
+      await child.waitFor(/sticking/);
+      assert.match((await child.stop()).stderr, /stopping without waiting/);
+    },
+  ],
 };
 for (const [name, [call, end]] of Object.entries(endings)) {
   test(`${name} ends the process group, though a grandchild holds the pipe`, async (box) => {
