@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,6 +76,7 @@ int pl_log_file_open(pl_log_file *file, const char *path)
         return -ENOENT; /* rotated this very moment */
     }
     file->fd = fd;
+    file->began = status.st_mtim;
     file->offset = start_of_line(fd, file->offset);
     take_head(file, file->offset, &file->head);
     take_sample(fd, file->offset, &file->behind);
@@ -147,12 +149,17 @@ int pl_log_file_read(pl_log_file *file)
     return 0;
 }
 
+static bool holds_sample(int fd, uint64_t end, const pl_log_sample *sample)
+{
+    pl_log_sample found;
+    take_sample(fd, end, &found);
+    return found.size >= sample->size &&
+           memcmp(found.bytes + found.size - sample->size, sample->bytes, sample->size) == 0;
+}
+
 bool pl_log_file_is_rewritten(const pl_log_file *file)
 {
-    pl_log_sample now;
-    take_sample(file->fd, file->offset, &now);
-    return now.size < file->behind.size || memcmp(now.bytes + now.size - file->behind.size,
-                                                  file->behind.bytes, file->behind.size) != 0;
+    return !holds_sample(file->fd, file->offset, &file->behind);
 }
 
 void pl_log_file_rewind(pl_log_file *file)
@@ -161,6 +168,7 @@ void pl_log_file_rewind(pl_log_file *file)
     file->offset = file->head.size = file->behind.size = 0;
     file->in_hole = file->unread = true;
     pl_log_file_check(file);
+    file->began = file->modified;
 }
 
 bool pl_log_file_copies(const pl_log_file *file, const pl_log_file *original)
@@ -184,4 +192,48 @@ void pl_log_file_hand_over(pl_log_file *original, pl_log_file *copy)
     pl_lines_free(&copy->lines);
     copy->lines = original->lines;
     original->lines = (pl_lines){0};
+}
+
+static bool is_later(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+/* An older copy of a log whose lines are all alike would pass every test but that of its time. */
+static pl_log_file *open_if_continuation(const pl_log_file *original, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+        (uint64_t)status.st_size <= original->offset || !is_later(status.st_mtim, original->began))
+        return NULL;
+    pl_log_file *copy = pl_log_file_new(original->path, &status, true);
+    if (!copy)
+        return NULL;
+    if (pl_log_file_open(copy, path) == 0 &&
+        holds_sample(copy->fd, original->head.size, &original->head) &&
+        holds_sample(copy->fd, original->offset, &original->behind))
+        return copy;
+    pl_log_file_free(copy);
+    return NULL;
+}
+
+pl_log_file *pl_log_file_open_copy(const pl_log_file *original)
+{
+    pl_buffer pattern = {0};
+    for (const char *at = original->path; *at; at++) {
+        if (strchr("*?[\\", *at))
+            pl_buffer_append_char(&pattern, '\\');
+        pl_buffer_append_char(&pattern, *at);
+    }
+    pl_buffer_append_text(&pattern, "[._-]*");
+    const char *text = pl_buffer_text(&pattern);
+    pl_log_file *copy = NULL;
+    glob_t found = {0};
+    if (!pattern.failed && glob(text, 0, NULL, &found) == 0) {
+        for (size_t i = 0; !copy && i < found.gl_pathc; i++)
+            copy = open_if_continuation(original, found.gl_pathv[i]);
+    }
+    globfree(&found);
+    pl_buffer_free(&pattern);
+    return copy;
 }

@@ -19,6 +19,7 @@ typedef struct pl_log_file {
     ino_t inode;
     uint64_t size, offset;
     struct timespec modified;
+    struct timespec began; /* `modified` when it was opened, or last started over */
     bool deleted;
     bool unread;  /* it has changed since a read last found its end */
     bool in_hole; /* after a truncation: a writer without O_APPEND leaves NULs up to its place */
@@ -31,6 +32,7 @@ typedef struct pl_log_file {
     bool named;   /* the glob finds it */
     bool is_new;  /* it appeared or was truncated while the tail ran, and has not been read since */
     bool is_copy; /* of another file, made to rotate that one */
+    bool is_remnant; /* a copy that the glob does not find, open only for its unread lines */
     uint64_t last_active;
     char path[]; /* the name that it was first found under */
 } pl_log_file;
@@ -60,6 +62,10 @@ void pl_log_file_rewind(pl_log_file *file);
 
 /* Whether `file` is named as a rotated `original` would be, and starts as that did. */
 bool pl_log_file_copies(const pl_log_file *file, const pl_log_file *original);
+
+/* Opens a file beside a truncated `original` that is such a copy and goes on past the place
+ * reached, or returns NULL. It has the original's `path`. */
+pl_log_file *pl_log_file_open_copy(const pl_log_file *original);
 
 /* Makes `copy` go on from the place reached in `original`, with the line begun there. */
 void pl_log_file_hand_over(pl_log_file *original, pl_log_file *copy);

@@ -58,11 +58,11 @@ static bool is_compressed(const char *path)
     return false;
 }
 
-static pl_log_file *find_file(const tail *log, const struct stat *status)
+static pl_log_file *find_file(const tail *log, dev_t device, ino_t inode)
 {
     pl_list_each (node, &log->files) {
         pl_log_file *file = file_at(node);
-        if (file->inode == status->st_ino && file->device == status->st_dev)
+        if (file->inode == inode && file->device == device)
             return file;
     }
     return NULL;
@@ -103,7 +103,7 @@ static void note_match(tail *log, const char *path, bool from_start)
     }
     if (!S_ISREG(status.st_mode) || is_compressed(path))
         return;
-    pl_log_file *file = find_file(log, &status);
+    pl_log_file *file = find_file(log, status.st_dev, status.st_ino);
     if (!file && !(file = add_file(log, path, &status, from_start)))
         return;
     file->named = true;
@@ -165,7 +165,8 @@ static bool is_finished(const tail *log, const pl_log_file *file)
     for (const pl_list *node = file->link.next; node != &log->files; node = node->next)
         successors += strcmp(file_at(node)->path, file->path) == 0;
     uint64_t quiet = pl_timers_now(log->timers) - file->last_active;
-    return file->fd < 0 || quiet > (file->deleted ? DELETED_QUIET : RENAMED_QUIET) ||
+    return file->fd < 0 || file->is_remnant ||
+           quiet > (file->deleted ? DELETED_QUIET : RENAMED_QUIET) ||
            (successors > ROTATED_KEPT_PER_PATH && !may_still_match(log, file));
 }
 
@@ -293,11 +294,30 @@ static pl_log_file *find_fullest_copy(tail *log, const pl_log_file *original)
     return fullest;
 }
 
-/* If it was copied first, and the glob finds the copy, the lines not yet read are there. */
+/* It goes before the original, so that its lines do. */
+static pl_log_file *add_remnant(tail *log, pl_log_file *original)
+{
+    pl_log_file *copy = log->file_count < log->most_files ? pl_log_file_open_copy(original) : NULL;
+    if (!copy)
+        return NULL;
+    if (find_file(log, copy->device, copy->inode)) {
+        pl_log_file_free(copy);
+        return NULL;
+    }
+    copy->is_remnant = true;
+    pl_list_insert_after(original->link.previous, &copy->link);
+    log->file_count++;
+    return copy;
+}
+
+/* If it was copied first, the lines not yet read are in the copy. */
 static void handle_truncation(tail *log, pl_log_file *file)
 {
     scan(log, true);
+    close_finished_files(log);
     pl_log_file *copy = find_fullest_copy(log, file);
+    if (!copy)
+        copy = add_remnant(log, file);
     if (copy) {
         copy->is_copy = false;
         pl_log_file_hand_over(file, copy);
@@ -314,7 +334,9 @@ static void read_file(tail *log, pl_log_file *file)
         file->unread = !file->is_new;
     }
     int rc = has_work(file) ? pl_log_file_read(file) : 0;
-    if (rc == -ERANGE) {
+    if (file->is_remnant && (rc < 0 || !file->unread)) {
+        file->is_copy = true; /* never to be read again: the next rotation may overwrite it */
+    } else if (rc == -ERANGE) {
         handle_truncation(log, file);
     } else if (rc < 0) {
         file->unread = false; /* until the next poll */

@@ -128,6 +128,30 @@ test('a glob reads no rotated file again: renamed, compressed or copied', async 
   await counted(box, 30);
 });
 
+test('unread lines come first from a copy that the glob does not match', async (box) => {
+  box.write('a[1].log', numbers(1, 10));
+  const child = await host(box, counting('a?1?.log'));
+  await counted(box, 10);
+  for (const first of [11, 50_011]) {
+    await unseen(child, () => {
+      append(box, 'a[1].log', numbers(first, first + 49_989));
+      fs.copyFileSync(box.path('a[1].log'), box.path('a[1].log.1'));
+      box.write('a[1].log', numbers(first + 49_990, first + 49_999));
+    });
+    await counted(box, first + 49_999);
+  }
+  await until(() => !openFiles(child).includes(box.path('a[1].log.1')));
+});
+
+test('an old copy of a log whose lines are all alike is not taken for a new one', async (box) => {
+  box.write({ 'a.log.1': 'ok\n'.repeat(9), 'a.log': '' });
+  const child = await host(box, ECHO);
+  append(box, 'a.log', 'ok\n');
+  await printed(child, ['ok']);
+  box.write('a.log', 'new\n');
+  await printed(child, ['ok', 'new']);
+});
+
 test('a copy made for rotation may replace an older one, or lie beside a backup', async (box) => {
   box.write('a.log', numbers(1, 10));
   const child = await host(box, counting('a.log*'));
