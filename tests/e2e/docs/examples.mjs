@@ -75,9 +75,11 @@ async function fragment(box, code, after, expected, stimulus) {
 const BUSY = `local function parse(line)
     for _ = 1, 20000 do line = line:match ".*" end
   end
-  local path = "web.log"
-  perf.tail(path, function(line) parse(line) end)
-  perf.every(0.002, function() local log <close> = assert(io.open(path, "a")) log:write "line\\n" end)`;
+  local function count_line(line)
+    parse(line)
+  end
+  perf.tail("web.log", count_line)
+  perf.every(0.002, function() local log <close> = assert(io.open("web.log", "a")) log:write "line\\n" end)`;
 
 const namesIn = (json) => [...new Set(json.match(/(?<=[{,]\s*")\w+(?="\s*[:,}])/g))].sort();
 
@@ -194,6 +196,18 @@ export const EXAMPLES = {
     'require "perf"': testedBy('e2e/native.test.mjs', 'the walk in the manual works'),
     'int main': savedAs('shop.c'),
     './shop &': commands({ prints: /\\Till\(front\)\\Queue"\n.*,"3\.000000"/ }),
+    '-fshort-wchar': async (box, text) => {
+      box.write({
+        'counters.c': `#include <windows.h>\n#include <perflib.h>\n#include "shop.h"
+          int publish(void) {
+            PCWSTR name = L"back";
+            return CounterInitialize() || !PerfCreateInstance(Shop, &TillGuid, name, 0);
+          }`,
+        'main.c': '#include <unistd.h>\nint publish(void);\nint main(void) { return publish() || pause(); }',
+      });
+      await shell(box, `${text}./service &`);
+      await box.untilRaw('\\Till(back)\\Queue', 0);
+    },
   },
 
   'docs/profiling.md': {

@@ -45,8 +45,9 @@ export function furnish(box) {
   fs.mkdirSync(box.path('bin'));
   fs.symlinkSync(perflua, box.path('bin/perflua'));
   for (const name of ['host', 'manifests', 'scripts']) fs.symlinkSync(`${root}/${name}`, box.path(name));
-  box.write('bin/perflua.pc', `Name: perflua\nDescription: the build under test\nVersion: 0
-Cflags: -I${root}/host/include ${sanitizerFlags.join(' ')}
+  box.write('bin/perflua.pc', `includedir=${root}/host/include
+Name: perflua\nDescription: the build under test\nVersion: 0
+Cflags: -I\${includedir} ${sanitizerFlags.join(' ')}
 Libs: -L${buildDir} -Wl,-rpath,${buildDir} -lperflua\n`);
   box.env.PATH = `${box.path('bin')}:${box.env.PATH}`;
   box.env.PKG_CONFIG_PATH = box.path('bin');
