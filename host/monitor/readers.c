@@ -163,13 +163,17 @@ static void check_in(pl_readers *readers, session *visit)
 {
     visit->expiry = pl_clock_now() + readers->hold;
     visit->size = pl_query_size(visit->query);
-    free_session(take_namesake(readers, &visit->key));
+    session *displaced = take_namesake(readers, &visit->key);
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it supposes that a listed node may follow itself
+    pl_list_each (node, &readers->sessions) {
+        if (readers->session_count >= MAX_SESSIONS ||
+            readers->session_bytes + visit->size > MAX_SESSION_BYTES)
+            free_session(take(readers, node));
+    }
     pl_list_append(&readers->sessions, &visit->node);
     readers->session_count++;
     readers->session_bytes += visit->size;
-    while (readers->session_count > MAX_SESSIONS ||
-           (readers->session_count > 1 && readers->session_bytes > MAX_SESSION_BYTES))
-        free_session(take(readers, readers->sessions.next));
+    free_session(displaced);
 }
 
 /* Leaves the lane to others meanwhile. */
