@@ -48,9 +48,10 @@ typedef struct pl_native_set {
 
 /* Followed by the slots, the UTF-16 name, and the name that consumers see. */
 typedef struct pl_native_instance {
-    /* Every update reads this. It is first so that it never shares a cache line with the slots,
-     * which threads fight over. */
+    /* Every update reads these two. They are first so that they never share a cache line with the
+     * slots, which threads fight over. */
     pl_native_set *set;
+    uint32_t first_id; /* the set's, copied so that neither load waits for the other */
     pl_instance entry;
     PERF_COUNTERSET_INSTANCE block;
 } pl_native_instance;

@@ -63,6 +63,7 @@ static pl_native_instance *new_instance(instance_key *key)
         return NULL;
     char *bytes = (char *)instance + offsetof(pl_native_instance, block);
     instance->set = key->set;
+    instance->first_id = key->set->first_id;
     instance->block = (PERF_COUNTERSET_INSTANCE){.dwSize = (ULONG)block_size,
                                                  .InstanceId = key->id,
                                                  .InstanceNameOffset = (ULONG)name_offset,

@@ -16,8 +16,9 @@ typedef struct slot {
 
 static inline slot slot_of(PERF_COUNTERSET_INSTANCE *block, uint32_t id)
 {
-    const pl_native_set *set = pl_native_instance_of(block)->set;
-    uint32_t index = id - set->first_id;
+    const pl_native_instance *instance = pl_native_instance_of(block);
+    const pl_native_set *set = instance->set;
+    uint32_t index = id - instance->first_id;
     pl_cell cell = index < set->span ? set->cells[index] : pl_native_set_find_cell(set, id);
     return (slot){(char *)block + cell.offset, cell.kind};
 }
@@ -48,8 +49,9 @@ static inline ULONG add_wide(HANDLE provider, PERF_COUNTERSET_INSTANCE *block, u
                              uint64_t amount)
 {
     if (__builtin_expect(provider && block, true)) {
-        const pl_native_set *set = pl_native_instance_of(block)->set;
-        uint32_t index = id - set->first_id;
+        const pl_native_instance *instance = pl_native_instance_of(block);
+        const pl_native_set *set = instance->set;
+        uint32_t index = id - instance->first_id;
         if (__builtin_expect(index < set->span && set->cells[index].kind == PL_CELL_WIDE, true)) {
             void *address = (char *)block + set->cells[index].offset;
             __atomic_fetch_add((uint64_t *)address, amount, RELAXED);
