@@ -142,7 +142,7 @@ static void time_reading(const char *path, size_t values, int samples, timing *b
 }
 
 /* A row on the wire: its header, its values and its padded name. */
-static char copied[2][10000 * (24 + COUNTERS * 8 + 16)];
+static char copied[2][10000 * (16 + COUNTERS * 8 + 16)];
 
 static void *send_on_request(void *socket)
 {

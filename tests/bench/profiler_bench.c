@@ -122,7 +122,7 @@ static void compare(contender own, contender floor, size_t rounds, const char *t
     }
     qsort(pairs, rounds, sizeof *pairs, by_ratio);
     pair median = pairs[rounds / 2];
-    printf("%s\t%.2f ms\t%s, %.2f ms\t%.3f\t%s\n", own.name, median.own, floor.name, median.floor,
+    printf("%s\t%.2f ms\t%s, %.2f ms\t%.3fx\t%s\n", own.name, median.own, floor.name, median.floor,
            median.own / median.floor, target);
 }
 
@@ -130,12 +130,12 @@ static void compare_all(void)
 {
     const contender unprofiled = {"no profiler", long_handler, NULL};
     compare((contender){"A long handler, no profiler", long_handler, NULL},
-            (contender){"a bare Lua state", long_call_without_host, NULL}, ROUNDS, "about 1");
+            (contender){"a bare Lua state", long_call_without_host, NULL}, ROUNDS, "about 1x");
     compare((contender){"A long handler, Perflua.Sampler", long_handler, &pl_sampler_class},
-            unprofiled, ROUNDS, "at most 1.03");
+            unprofiled, ROUNDS, "at most 1.03x");
     compare(
         (contender){"100,000 short handlers, Perflua.Sampler", short_handlers, &pl_sampler_class},
-        (contender){"no profiler", short_handlers, NULL}, ROUNDS, "at most 1.03");
+        (contender){"no profiler", short_handlers, NULL}, ROUNDS, "at most 1.03x");
     compare((contender){"A long handler, Perflua.Calls", long_handler, &pl_calls_class}, unprofiled,
             ROUNDS / 10, "none");
 }

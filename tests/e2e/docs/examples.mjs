@@ -210,6 +210,8 @@ export const EXAMPLES = {
     },
   },
 
+  'docs/performance.md': { 'tests/': namesTests },
+
   'docs/profiling.md': {
     '$ perflua profile': async (box, text) => {
       await hostWeb(box, BUSY);
