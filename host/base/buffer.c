@@ -86,3 +86,9 @@ const char *pl_buffer_text(pl_buffer *buffer)
     buffer->data[buffer->length] = '\0';
     return buffer->data;
 }
+
+const char *pl_buffer_next_text(const pl_buffer *buffer, const char *text)
+{
+    size_t offset = text ? (size_t)(text - buffer->data) + strlen(text) + 1 : 0;
+    return offset < buffer->length ? buffer->data + offset : NULL;
+}

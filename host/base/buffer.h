@@ -44,4 +44,8 @@ void pl_buffer_consume(pl_buffer *buffer, size_t size);
 /* The contents with a NUL after them, valid until the next change. Never NULL. */
 const char *pl_buffer_text(pl_buffer *buffer);
 
+/* Steps through a buffer of texts, each with its NUL:
+ * `for (const char *text = NULL; (text = pl_buffer_next_text(buffer, text));)`. */
+const char *pl_buffer_next_text(const pl_buffer *buffer, const char *text);
+
 #endif

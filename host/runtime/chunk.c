@@ -48,10 +48,39 @@ bool pl_chunk_load(lua_State *L, const char *path)
     return status == LUA_OK;
 }
 
+static void note_late_module(pl_version *version, const char *path)
+{
+    pl_buffer *paths = &version->late_modules;
+    for (const char *known = NULL; (known = pl_buffer_next_text(paths, known));) {
+        if (strcmp(known, path) == 0)
+            return;
+    }
+    pl_buffer_append(paths, path, strlen(path) + 1);
+}
+
+void pl_chunk_check_late_modules(lua_State *L, void *context)
+{
+    const pl_version *previous = context;
+    pl_version *version = pl_version_of(L);
+    if (!pl_inputs_agree(&version->generation->inputs, &previous->generation->inputs,
+                         version->path))
+        return;
+    for (const char *path = NULL; (path = pl_buffer_next_text(&previous->late_modules, path));) {
+        if (access(path, F_OK) != 0)
+            continue;
+        if (!pl_chunk_load(L, path))
+            lua_error(L);
+        lua_pop(L, 1);
+        note_late_module(version, path);
+    }
+}
+
 static int found(lua_State *L, const char *path)
 {
     if (!pl_chunk_load(L, path))
         return lua_error(L);
+    if (pl_version_of(L)->phase == PL_PHASE_RUNNING)
+        note_late_module(pl_version_of(L), path);
     lua_pushstring(L, path);
     return 2;
 }

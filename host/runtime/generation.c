@@ -21,9 +21,7 @@ pl_generation *pl_generation_new(pl_host *host)
 /* Steps through the paths: start with NULL. */
 static const char *next_file(const pl_generation *generation, const char *file)
 {
-    const pl_buffer *files = &generation->files;
-    size_t offset = file ? (size_t)(file - files->data) + strlen(file) + 1 : 0;
-    return offset < files->length ? files->data + offset : NULL;
+    return pl_buffer_next_text(&generation->files, file);
 }
 
 /* Naming a file twice, perhaps once through its folder, hosts it once. */

@@ -38,6 +38,13 @@ static const pl_input *find(const pl_inputs *inputs, const char *path)
     return input;
 }
 
+bool pl_inputs_agree(const pl_inputs *inputs, const pl_inputs *others, const char *path)
+{
+    const pl_input *input = find(inputs, path);
+    const pl_input *other = find(others, path);
+    return input && other && input->hash == other->hash;
+}
+
 /* The first reading stands: if a second differs, the file changed, and a reload is due. */
 static int note(pl_inputs *inputs, const pl_input *seen, pl_error *err)
 {

@@ -45,6 +45,9 @@ int pl_inputs_list(pl_inputs *inputs, const char *folder, pl_buffer *out, pl_err
 /* Notes those of `others` that it lacks, as they are now. */
 void pl_inputs_include(pl_inputs *inputs, const pl_inputs *others);
 
+/* Whether both read this file, and found the same in it. */
+bool pl_inputs_agree(const pl_inputs *inputs, const pl_inputs *others, const char *path);
+
 bool pl_inputs_is_script(const char *path);
 
 /* Whether a folder would host a file of this name. */

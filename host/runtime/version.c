@@ -258,6 +258,8 @@ int pl_version_load(pl_version *version, pl_version *previous, pl_error *err)
                                              .push = push_top_level,
                                              .done = top_level_done,
                                              .context = &load});
+    if (load.rc == 0 && previous)
+        load.rc = pl_version_call(version, pl_chunk_check_late_modules, previous, err);
     pl_observe(version, PL_SCRIPT_LOADED, load.rc < 0 ? err->message : NULL);
     return load.rc;
 }
@@ -284,6 +286,7 @@ void pl_version_free(pl_version *version)
         pl_script_release(version->script);
     pl_list_remove(&version->link);
     pl_buffer_free(&version->inherited_ticks);
+    pl_buffer_free(&version->late_modules);
     pl_buffer_free(&version->scratch);
     free(version->opened_views);
     free(version);

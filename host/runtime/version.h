@@ -38,6 +38,7 @@ typedef struct pl_version {
     pl_list tickers;
     pl_list troubles;
     pl_buffer inherited_ticks; /* when the previous version's timers were due */
+    pl_buffer late_modules;    /* the paths that handlers required, each with its NUL */
     bool *opened_views;        /* for each of the generation's views */
     bool opened_any_view;
 
@@ -52,7 +53,7 @@ int pl_version_new(struct pl_generation *generation, const char *path, pl_versio
                    pl_error *err);
 
 /* Takes over from `previous` (which may be NULL) its perf.state and the phases of its timers, then
- * runs the script's top level. */
+ * runs the script's top level and compiles the modules that its handlers are known to require. */
 int pl_version_load(pl_version *version, pl_version *previous, pl_error *err);
 
 /* Cancels whatever it still has under way, and runs its finalizers but no hook. */

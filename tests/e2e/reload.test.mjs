@@ -90,6 +90,29 @@ test('modules reload, including one that was missing and one required late', asy
   await box.untilRaw(A, 5);
 });
 
+test('a module that only a handler requires must still compile', async (box) => {
+  const script = 'perf.on("collect_start", function() x:set("A", require "lib.late") end)';
+  await hostApp(box, script, ['--no-watch'], { 'lib/late.lua': 'return 1' });
+  assert.equal(await box.raw(A), '1');
+  const refused = async (text, message) => {
+    box.write('lib/late.lua', text);
+    const { status: exit, stderr } = await box.run(['reload']);
+    assert.equal(exit, 1);
+    assert.match(stderr, message);
+  };
+  await refused('\nreturn return', /^lib\/late\.lua:2: /);
+  await refused('', /^lib\/late\.lua: the file is empty/);
+  assert.equal(await box.raw(A), '1');
+
+  box.write('lib/late.lua', 'return 2');
+  await box.ok(['reload']);
+  await refused('return return', /^lib\/late\.lua:1: /); // though this version has yet to require it
+  box.write('app.lua', setsA(3)); // which needs it no more
+  await box.ok(['reload']);
+  await box.ok(['reload']);
+  assert.equal(await box.raw(A), '3');
+});
+
 test('scripts join and leave a hosted folder', async (box) => {
   box.write({ 'etc/app.man': appManifest, 'etc/app.lua': setsA(1) });
   const host = await box.host(['etc']);
