@@ -45,10 +45,12 @@ export function furnish(box) {
   fs.mkdirSync(box.path('bin'));
   fs.symlinkSync(perflua, box.path('bin/perflua'));
   for (const name of ['host', 'manifests', 'scripts']) fs.symlinkSync(`${root}/${name}`, box.path(name));
-  box.write('bin/perflua.pc', `includedir=${root}/host/include
+  // Through links, since $(pkg-config ...) would split a checkout's path at a space.
+  fs.symlinkSync(buildDir, box.path('bin/lib'));
+  box.write('bin/perflua.pc', `includedir=${box.path('host/include')}\nlibdir=${box.path('bin/lib')}
 Name: perflua\nDescription: the build under test\nVersion: 0
 Cflags: -I\${includedir} ${sanitizerFlags.join(' ')}
-Libs: -L${buildDir} -Wl,-rpath,${buildDir} -lperflua\n`);
+Libs: -L\${libdir} -Wl,-rpath,\${libdir} -lperflua\n`);
   box.env.PATH = `${box.path('bin')}:${box.env.PATH}`;
   box.env.PKG_CONFIG_PATH = box.path('bin');
 }
