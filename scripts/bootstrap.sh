@@ -26,7 +26,7 @@ packages_of() {
     test) packages_of build && echo g++ git libcmocka-dev nodejs ;;
     extras)
         echo nginx-light redis-server prometheus chromium g++-mingw-w64-x86-64-win32 \
-            clang libclang-rt-dev llvm dpkg-dev file groff-base faketime
+            clang libclang-rt-dev llvm dpkg-dev file groff-base faketime curl openssl libxml2-utils
         ;;
     kernel) echo qemu-system-x86 linux-headers-cloud-amd64 busybox-static cpio dkms ;;
     lint) echo clang-format clang-tidy shellcheck lua-check npm ;;
