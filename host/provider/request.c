@@ -173,6 +173,15 @@ static void begin_adds(pl_connection *connection)
         continue_after_adds(connection);
 }
 
+/* A consumer asks every provider, but only those with a set to list should hear of it. */
+static void begin_enumeration(pl_connection *connection)
+{
+    if (connection->request.filter_count)
+        await_job(connection, PL_JOB_ENUMERATE);
+    else
+        reply(connection, &(pl_task){.result.outcome = PL_OUTCOME_OK});
+}
+
 static void begin_control(pl_connection *connection)
 {
     bool privileged = connection->request.verb != PL_VERB_STATUS;
@@ -227,7 +236,7 @@ void pl_request_begin(pl_connection *connection, const pl_frame *frame)
     if (request->verb == PL_VERB_WATCH || request->verb == PL_VERB_COLLECT)
         begin_adds(connection);
     else if (request->verb == PL_VERB_ENUMERATE)
-        await_job(connection, PL_JOB_ENUMERATE);
+        begin_enumeration(connection);
     else if (request->verb >= PL_VERB_STATUS && request->verb <= PL_VERB_PROFILE)
         begin_control(connection);
     else
