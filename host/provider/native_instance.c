@@ -45,9 +45,11 @@ static bool has_key(const pl_native_instance *instance, const instance_key *key)
 /* The instance that consumers could not tell from one with this key. Under the lock. */
 static pl_native_instance *find_rival(instance_key *key)
 {
-    uint32_t id = pl_counter_set_has_named_instances(key->set->definition) ? key->id : PL_NO_ID;
-    pl_instance *entry =
-        pl_store_find(&key->set->store, pl_buffer_text(&key->shown), key->shown.length, id);
+    const pl_store *store = &key->set->store;
+    const char *name = pl_buffer_text(&key->shown);
+    pl_instance *entry = pl_counter_set_has_named_instances(key->set->definition)
+                             ? pl_store_find_key(store, name, key->shown.length, key->id)
+                             : pl_store_find(store, name, key->shown.length, PL_NO_ID);
     return entry ? PL_CONTAINER(entry, pl_native_instance, entry) : NULL;
 }
 

@@ -61,12 +61,17 @@ static bool follows_twin(const pl_store *store, const pl_instance *instance)
 
 pl_instance *pl_store_find(const pl_store *store, const char *name, size_t length, uint32_t id)
 {
+    if (id != PL_NO_ID)
+        return pl_store_find_key(store, name, length, id);
     pl_instance *instance = last_of_run(store, name, length);
-    if (id == PL_NO_ID) {
-        while (instance && !has_name(instance, name, length))
-            instance = follows_twin(store, instance) ? previous(instance) : NULL;
-        return instance;
-    }
+    while (instance && !has_name(instance, name, length))
+        instance = follows_twin(store, instance) ? previous(instance) : NULL;
+    return instance;
+}
+
+pl_instance *pl_store_find_key(const pl_store *store, const char *name, size_t length, uint32_t id)
+{
+    pl_instance *instance = last_of_run(store, name, length);
     if (!instance || (instance->identity.id == id && has_name(instance, name, length)))
         return instance;
     pl_hash_link *link = pl_hash_first(&store->twins, pl_hash_bytes(name, length, id));

@@ -39,6 +39,9 @@ static inline size_t pl_store_count(const pl_store *store)
  * that grows with the number of instances that share the name. */
 pl_instance *pl_store_find(const pl_store *store, const char *name, size_t length, uint32_t id);
 
+/* The same where PL_NO_ID is an id like any other. */
+pl_instance *pl_store_find_key(const pl_store *store, const char *name, size_t length, uint32_t id);
+
 /* Adds an instance whose key is not in the store, and gives it a serial if it has none. */
 void pl_store_insert(pl_store *store, pl_instance *instance);
 void pl_store_remove(pl_store *store, pl_instance *instance);

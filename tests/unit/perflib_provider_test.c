@@ -150,6 +150,10 @@ static void the_name_and_the_id_are_the_key(void **state)
     assert_non_null(PerfCreateInstance(provider, &SET_GUID, u"B", 1));
     assert_fails_with(PerfCreateInstance(provider, &SET_GUID, L"b", 1), 183);
     assert_fails_with(PerfQueryInstance(provider, &SET_GUID, L"b", 2), 1168);
+    PERF_COUNTERSET_INSTANCE *highest = PerfCreateInstance(provider, &SET_GUID, u"b", 0xFFFFFFFF);
+    assert_true(highest && PerfCreateInstance(provider, &SET_GUID, u"b", 3));
+    assert_ptr_equal(PerfQueryInstance(provider, &SET_GUID, u"b", 0xFFFFFFFF), highest);
+    assert_fails_with(PerfCreateInstance(provider, &SET_GUID, u"b", 0xFFFFFFFF), 183);
     assert_fails_with(PerfCreateInstance(provider, &SET_GUID, u"", 0), 87);
     assert_fails_with(PerfCreateInstance(provider, &SET_GUID, PERF_AGGREGATE_INSTANCE, 0), 87);
 
