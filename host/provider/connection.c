@@ -259,6 +259,7 @@ int pl_connection_accept(pl_server *server)
     connection->peer = pl_access_check(&server->access, connection->socket.number);
     pl_list_init(&connection->waiter);
     pl_list_init(&connection->adds);
+    pl_list_init(&connection->removes);
     pl_list_append(&server->connections, &connection->node);
     server->connection_count++;
     greet(connection);

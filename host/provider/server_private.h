@@ -91,7 +91,7 @@ typedef struct pl_task {
 
 typedef enum pl_phase {
     PL_PHASE_READING,
-    PL_PHASE_ADDING,  /* waits for its adds */
+    PL_PHASE_ADDING,  /* waits for its adds, and a WATCH for its removes */
     PL_PHASE_WAITING, /* waits for `task` */
     PL_PHASE_SENDING,
     PL_PHASE_CLOSED, /* holds nothing, and is freed at the end of the worker's turn */
@@ -120,7 +120,7 @@ typedef struct pl_connection {
     pl_task *task;
     pl_list waiter;
 
-    pl_list adds;
+    pl_list adds, removes; /* the latter are those that a request has waited for */
     pl_hash adds_by_watch;
     struct pl_add **asked; /* the add for each of the request's watches */
     uint32_t asked_count, unfinished_adds;

@@ -10,7 +10,7 @@
 /* One task serves as the ADD and then as the REMOVE, so that a remove never lacks memory. */
 typedef struct pl_add {
     pl_task task;
-    pl_connection *connection; /* NULL once that no longer wants it */
+    pl_connection *connection; /* NULL once that neither wants it nor waits for its remove */
     pl_list node;
     pl_hash_link link;
     uint64_t wanted_by, awaited_by; /* a request_count of the connection */
@@ -107,15 +107,34 @@ static void undo_add(pl_add *add)
     pl_task_submit(&add->task);
 }
 
-static void release_add(pl_connection *connection, pl_add *add)
+static void unlist_add(pl_connection *connection, pl_add *add)
 {
     pl_list_remove(&add->node);
     pl_hash_remove(&connection->adds_by_watch, &add->link);
+}
+
+static void release_add(pl_connection *connection, pl_add *add)
+{
+    unlist_add(connection, add);
     add->connection = NULL;
     if (add->finished)
         undo_add(add);
     else if (pl_task_recall(&add->task))
         free_add(add);
+}
+
+/* PerfDeleteCounters returns only after the callback. A collection has no reason to wait. */
+static void drop_add(pl_connection *connection, pl_add *add)
+{
+    if (connection->request.verb != PL_VERB_WATCH || !add->finished || was_refused(add)) {
+        release_add(connection, add);
+        return;
+    }
+    unlist_add(connection, add);
+    pl_list_append(&connection->removes, &add->node);
+    add->awaited_by = connection->request_count;
+    connection->unfinished_adds++;
+    undo_add(add);
 }
 
 static void release_adds_after(pl_connection *connection, const pl_list *last_kept)
@@ -149,7 +168,7 @@ int pl_watches_update(pl_connection *connection)
     pl_list_each (node, &connection->adds) {
         pl_add *add = PL_CONTAINER(node, pl_add, node);
         if (add->wanted_by != connection->request_count)
-            release_add(connection, add);
+            drop_add(connection, add);
     }
     return 0;
 }
@@ -158,6 +177,8 @@ void pl_watches_release(pl_connection *connection)
 {
     pl_list_each (node, &connection->adds)
         release_add(connection, PL_CONTAINER(node, pl_add, node));
+    for (pl_list *node; (node = pl_list_pop(&connection->removes));)
+        PL_CONTAINER(node, pl_add, node)->connection = NULL;
     pl_hash_free(&connection->adds_by_watch);
 }
 
@@ -228,13 +249,14 @@ pl_connection *pl_watch_on_finished(pl_task *task)
 {
     pl_add *add = PL_CONTAINER(task, pl_add, task);
     pl_connection *connection = add->connection;
+    bool awaited = connection && connection->phase == PL_PHASE_ADDING &&
+                   add->awaited_by == connection->request_count;
     add->finished = true;
-    if (task->job.kind == PL_JOB_REMOVE)
+    if (task->job.kind == PL_JOB_REMOVE) {
+        pl_list_remove(&add->node);
         free_add(add);
-    else if (!connection)
+    } else if (!connection) {
         undo_add(add);
-    else if (connection->phase == PL_PHASE_ADDING && add->awaited_by == connection->request_count &&
-             --connection->unfinished_adds == 0)
-        return connection;
-    return NULL;
+    }
+    return awaited && --connection->unfinished_adds == 0 ? connection : NULL;
 }

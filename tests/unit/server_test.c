@@ -187,6 +187,26 @@ static void a_consumer_that_dies_during_its_adds_leaves_none(void **state)
     assert_no_job();
 }
 
+static void a_remove_may_outlast_its_request_or_its_consumer(void **state)
+{
+    (void)state;
+    const pl_watch watches[] = {{1, 1, 0, NULL}, {1, 2, 0, NULL}};
+    client reader = client_open();
+    client_send(&reader, watching(watches, 2));
+    finish_watch(PL_JOB_ADD, 1, ACCEPTED);
+    finish_watch(PL_JOB_ADD, 2, ACCEPTED);
+    client_receive(&reader);
+
+    client_ask(&reader, watching(watches, 1));
+    client_send(&reader, watching(NULL, 0));
+    finish_watch(PL_JOB_REMOVE, 2, ACCEPTED);
+    pl_job *running = take(PL_JOB_REMOVE);
+    client_close(&reader);
+    assert_no_job();
+    pl_job_finish(running, ACCEPTED, NULL);
+    assert_no_job();
+}
+
 static void consumers_share_a_job_until_its_answer_begins(void **state)
 {
     (void)state;
@@ -335,6 +355,7 @@ int main(void)
         SERVER_TEST(every_accepted_add_gets_one_remove),
         SERVER_TEST(a_set_whose_adds_were_all_refused_is_not_collected),
         SERVER_TEST(a_consumer_that_dies_during_its_adds_leaves_none),
+        SERVER_TEST(a_remove_may_outlast_its_request_or_its_consumer),
         SERVER_TEST(consumers_share_a_job_until_its_answer_begins),
         SERVER_TEST(a_stuck_owner_is_answered_for),
         SERVER_TEST(an_owner_that_is_copying_is_waited_for),
