@@ -302,6 +302,15 @@ static void avoid_own_names(pl_writer *writer)
     }
 }
 
+/* Outside a header, clang warns of the inline functions that the program does not call. */
+static void write_kernel_copy(pl_writer *writer)
+{
+    pl_write(writer, "\n#pragma GCC diagnostic push\n"
+                     "#pragma GCC diagnostic ignored \"-Wunused-function\"\n");
+    pl_write_kernel_definitions(writer);
+    pl_write(writer, "#pragma GCC diagnostic pop\n");
+}
+
 static void write_skeleton(pl_writer *writer)
 {
     const pl_schema *schema = writer->schema;
@@ -324,7 +333,7 @@ static void write_skeleton(pl_writer *writer)
     if (writer->options->header_path)
         pl_write(writer, "\n#include \"%s\"\n", writer->options->header_path);
     else if (schema->kernel_mode)
-        pl_write_kernel_definitions(writer);
+        write_kernel_copy(writer);
     else
         pl_write_user_definitions(writer);
     pl_write(writer, "\n");

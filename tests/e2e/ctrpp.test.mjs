@@ -90,6 +90,13 @@ test('a kernel-mode skeleton runs in user space', async (box) => {
   assert.equal((await provider.stop()).status, 0);
 });
 
+test('a skeleton that holds its header draws no warning from clang', needs('clang'), async (box) => {
+  box.write('driver.man', driver());
+  await box.ok(['ctrpp', '-skeleton', 'driver.c', 'driver.man']);
+  const flags = ['-Wall', '-Wextra', '-Werror', '-fsyntax-only', `-I${root}/host/include`];
+  await box.ok([...flags, 'driver.c'], { program: 'clang' });
+});
+
 test('-legacy writes four files that make a provider', async (box) => {
   box.write('old/my-app.man', app());
   await box.ok(['ctrpp', '-legacy', '-MemoryRoutines', 'old/my-app.man']);
