@@ -144,6 +144,79 @@ for (const extension of ['c', 'cc']) {
   });
 }
 
+for (const extension of ['c', 'cc']) {
+  test(`.${extension} files may use Windows' other types and macros`, needs('c++'), async (box) => {
+    const shared = `
+      #include <windows.h>
+      #include <sal.h>
+      #include <winperf.h>
+      #include <arpa/inet.h>
+      #ifdef __cplusplus
+      #include <iostream>
+      #else
+      ULONG Old(__in ULONG Id, __out PULONG32 Value);
+      #endif
+      DEFINE_GUID(SetGuid, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11);
+      EXTERN_C _Check_return_ LPCGUID APIENTRY Theirs(__in_opt LPBOOL Flag);
+      C_ASSERT(sizeof(unsigned __int64) == sizeof(ULARGE_INTEGER) && _countof(SetGuid.Data4) == 8);
+      C_ASSERT(PERF_100NSEC_TIMER_INV ==
+               (PERF_SIZE_LARGE | PERF_TYPE_COUNTER | PERF_COUNTER_RATE | PERF_TIMER_100NS |
+                PERF_DELTA_COUNTER | PERF_INVERSE_COUNTER | PERF_DISPLAY_PERCENT));
+      C_ASSERT(PERF_LARGE_RAW_BASE ==
+               (PERF_SIZE_LARGE | PERF_TYPE_COUNTER | PERF_COUNTER_BASE | PERF_DISPLAY_NOSHOW));`;
+    const other = `${shared}
+      LPCGUID Theirs(LPBOOL Flag) { return Flag == INVALID_HANDLE_VALUE ? NULL : &SetGuid; }`;
+    const main = `${shared}
+      int main(void) { return Theirs(NULL) != &SetGuid || SetGuid.Data4[7] != 11; }`;
+    const files = [box.write(`main.${extension}`, main), box.write(`other.${extension}`, other)];
+    const flags = [`-I${root}/host/include/perflua/windows`];
+    await box.ok([], { program: await box.compile(files, { flags }) });
+  });
+}
+
+test("a query's calls run the callback of the set's provider first, and no other", async (box) => {
+  box.write('queue.man', QUEUE);
+  await box.ok(['ctrpp', '-NotificationCallback', '-o', 'counters.h', 'queue.man']);
+  const source = `#include <stdio.h>
+    #include <unistd.h>
+    #include "counters.h"
+    static ULONG Owner(ULONG Code, PVOID Buffer, ULONG Size) {
+        (void)Buffer, (void)Size;
+        usleep(20000); /* a call that did not wait for this would print first */
+        return printf(" %u", Code) < 0;
+    }
+    static ULONG Bystander(ULONG Code, PVOID Buffer, ULONG Size) {
+        (void)Buffer, (void)Size;
+        return printf(" bystander %u", Code) < 0;
+    }
+    static void Change(ULONG (*Function)(HANDLE, PPERF_COUNTER_IDENTIFIER, DWORD), HANDLE Query,
+                       WCHAR Name) {
+        struct { PERF_COUNTER_IDENTIFIER Head; WCHAR Name[4]; } Wanted = {
+            {QueueGuid, 0, sizeof Wanted, QUEUE_LENGTH, 0xFFFFFFFF, 0, 0}, {Name}};
+        ULONG Status = Function(Query, &Wanted.Head, sizeof Wanted);
+        printf(" = %u\\n", Status | Wanted.Head.Status);
+    }
+    int main(void) {
+        HANDLE Query, Other;
+        DWORD Size;
+        CounterInitialize(Owner, NULL, NULL, NULL);
+        PerfCreateInstance(TestProvider, &QueueGuid, u"a", 0);
+        PerfStartProvider(&QueueGuid, Bystander, &Other);
+        PerfOpenQueryHandle(NULL, &Query);
+        Change(PerfAddCounters, Query, u'*');
+        printf(" = %u\\n", PerfQueryCounterData(Query, NULL, 0, &Size));
+        Change(PerfDeleteCounters, Query, u'*');
+        Change(PerfAddCounters, Query, u'a');
+        Change(PerfDeleteCounters, Query, u'a');
+        PerfCloseQueryHandle(Query);
+        PerfStopProvider(Other);
+        CounterCleanup();
+    }`;
+  const program = await box.compile(box.write('calls.c', source));
+  const { stdout } = await box.ok([], { program });
+  assert.equal(stdout, ' 1 = 0\n 5 6 = 8\n 2 = 0\n 1 3 = 0\n 2 = 0\n');
+});
+
 test('one workload gives the same raw values from Lua and from C', async (box) => {
   const counters = [
     { name: 'Gauge', type: 'counter_rawcount' },

@@ -83,9 +83,9 @@ PERFLUA_HOST_API int perflua_host_reload(perflua_host *host, perflua_error *erro
 
 /* Delivers the queued events, runs the scripts' unload hooks, withdraws the counters and frees the
  * host. No other thread of the program may be using it. Accepts NULL.
- *   -EBUSY    a script is stuck in a call into C. The counters are withdrawn and the handle is
- * gone, but if that call returns, the rest still happens: keep `context` alive. -EDEADLK  on the
- * host's own thread; nothing was done. */
+ *   -EBUSY    a script is stuck in a call into C. The counters and the handle are gone, but if
+ *             that call returns, the rest still happens: keep `context` alive
+ *   -EDEADLK  on the host's own thread; nothing was done */
 PERFLUA_HOST_API int perflua_host_stop(perflua_host *host);
 
 #ifdef __cplusplus

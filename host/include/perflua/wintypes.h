@@ -34,6 +34,7 @@
 
 #define WINAPI
 #define NTAPI
+#define APIENTRY
 #ifndef __cdecl
 #define __cdecl
 #endif
@@ -60,17 +61,19 @@
 
 typedef char CHAR, *PCHAR, *PSTR, *LPSTR;
 typedef const char *PCSTR, *LPCSTR;
-typedef int8_t INT8;
-typedef uint8_t UCHAR, *PUCHAR, BYTE, *PBYTE, *LPBYTE, BOOLEAN, *PBOOLEAN, UINT8;
-typedef int16_t SHORT, *PSHORT, INT16;
-typedef uint16_t USHORT, *PUSHORT, WORD, *PWORD, UINT16;
-typedef int32_t BOOL, *PBOOL, INT, *PINT, LONG, *PLONG, *LPLONG, LONG32, INT32, HRESULT;
-typedef uint32_t UINT, *PUINT, ULONG, *PULONG, DWORD, *PDWORD, *LPDWORD, ULONG32, UINT32, *PUINT32;
+typedef int8_t INT8, *PINT8;
+typedef uint8_t UCHAR, *PUCHAR, BYTE, *PBYTE, *LPBYTE, BOOLEAN, *PBOOLEAN, UINT8, *PUINT8;
+typedef int16_t SHORT, *PSHORT, INT16, *PINT16;
+typedef uint16_t USHORT, *PUSHORT, WORD, *PWORD, *LPWORD, UINT16, *PUINT16;
+typedef int32_t BOOL, *PBOOL, *LPBOOL, INT, *PINT, *LPINT, LONG, *PLONG, *LPLONG, LONG32, *PLONG32,
+    INT32, *PINT32, HRESULT;
+typedef uint32_t UINT, *PUINT, ULONG, *PULONG, DWORD, *PDWORD, *LPDWORD, ULONG32, *PULONG32,
+    DWORD32, *PDWORD32, UINT32, *PUINT32;
 typedef long long LONGLONG, *PLONGLONG, LONG64, *PLONG64, INT64, *PINT64;
 typedef unsigned long long ULONGLONG, *PULONGLONG, ULONG64, *PULONG64, DWORD64, *PDWORD64,
-    DWORDLONG, UINT64, *PUINT64;
-typedef long LONG_PTR, INT_PTR;
-typedef uintptr_t ULONG_PTR, *PULONG_PTR, UINT_PTR, DWORD_PTR;
+    DWORDLONG, *PDWORDLONG, UINT64, *PUINT64;
+typedef long LONG_PTR, *PLONG_PTR, INT_PTR, *PINT_PTR;
+typedef uintptr_t ULONG_PTR, *PULONG_PTR, UINT_PTR, *PUINT_PTR, DWORD_PTR, *PDWORD_PTR;
 typedef size_t SIZE_T, *PSIZE_T;
 typedef void *PVOID, *LPVOID, *HANDLE;
 typedef const void *LPCVOID;
@@ -100,6 +103,15 @@ typedef struct _GUID {
     UCHAR Data4[8];
 } GUID, *LPGUID;
 typedef const GUID *LPCGUID;
+
+/* Any number of files may define one GUID, with or without INITGUID. */
+#ifdef __cplusplus
+#define PERFLUA_SHARED_GUID extern "C" DECLSPEC_SELECTANY const GUID
+#else
+#define PERFLUA_SHARED_GUID DECLSPEC_SELECTANY const GUID
+#endif
+#define DEFINE_GUID(name, data1, data2, data3, ...) \
+    PERFLUA_SHARED_GUID name = {data1, data2, data3, {__VA_ARGS__}}
 
 #ifdef __cplusplus
 typedef const GUID &REFGUID;
@@ -137,6 +149,19 @@ typedef union _LARGE_INTEGER {
     LONGLONG QuadPart;
 } LARGE_INTEGER, *PLARGE_INTEGER;
 
+typedef union _ULARGE_INTEGER {
+    __extension__ struct {
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+        ULONG HighPart;
+        ULONG LowPart;
+#else
+        ULONG LowPart;
+        ULONG HighPart;
+#endif
+    };
+    ULONGLONG QuadPart;
+} ULARGE_INTEGER, *PULARGE_INTEGER;
+
 #define FIELD_OFFSET(type, field) offsetof(type, field)
 #define RTL_FIELD_SIZE(type, field) (sizeof(((type *)0)->field))
 #define RTL_NUMBER_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -149,7 +174,7 @@ typedef union _LARGE_INTEGER {
 #define ZeroMemory RtlZeroMemory
 #define CopyMemory RtlCopyMemory
 
-/* Source annotations mean nothing here. The older __in and __out would break libstdc++. */
+/* Source annotations mean nothing here. The older ones are in windows/sal.h. */
 #ifndef _In_
 #define _In_
 #define _In_opt_
@@ -161,16 +186,27 @@ typedef union _LARGE_INTEGER {
 #define _In_reads_bytes_opt_(size)
 #define _Inout_
 #define _Inout_opt_
+#define _Inout_updates_(count)
 #define _Inout_updates_bytes_(size)
 #define _Out_
 #define _Out_opt_
 #define _Out_writes_(count)
 #define _Out_writes_bytes_(size)
+#define _Out_writes_opt_(count)
+#define _Out_writes_bytes_opt_(size)
+#define _Out_writes_to_(count, used)
+#define _Out_writes_bytes_to_(size, used)
+#define _Out_cap_post_count_(count, used)
 #define _Outptr_
+#define _Outptr_opt_
+#define _Ret_maybenull_
+#define _Check_return_
 #define _Must_inspect_result_
 #define _Success_(condition)
 #define _Function_class_(name)
+#define _IRQL_requires_(level)
 #define _IRQL_requires_max_(level)
+#define _IRQL_requires_same_
 #define _Use_decl_annotations_
 #endif
 

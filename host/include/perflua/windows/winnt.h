@@ -5,6 +5,8 @@
 
 #include <perflua/wintypes.h>
 
+#include "sal.h"
+
 /* Without -fshort-wchar, L"name" in a PCWSTR would read as "n", and C would only warn. */
 #if !defined(__cplusplus) && __SIZEOF_WCHAR_T__ != 2
 #pragma GCC diagnostic error "-Wincompatible-pointer-types"
@@ -15,6 +17,8 @@
 #define OPTIONAL
 
 #define TEXT(literal) PERFLUA_TEXT(literal)
+
+#define INVALID_HANDLE_VALUE ((HANDLE)(LONG_PTR)-1)
 
 #define MAXULONG 0xFFFFFFFFU
 #define MAXDWORD 0xFFFFFFFFU
