@@ -141,6 +141,7 @@ export const EXAMPLES = {
   'docs/install.md': {
     'scripts/bootstrap.sh': notRun('installs packages; it is how tests/run.sh builds'),
     'cmake --install': notRun('needs root; install.test.mjs installs to a prefix and makes the .deb'),
+    'export PATH': notRun('only sets variables; install.test.mjs builds against such a prefix'),
     systemctl: notRun("needs root and systemd; install.test.mjs runs the unit's commands"),
     'pkg-config': async (box, text) => {
       await box.ok(['new', 'app']);
