@@ -155,6 +155,8 @@ typedef struct column {
 
 typedef struct table {
     const char *set_name;
+    bool by_guid; /* the name is `guid` */
+    pl_guid guid;
     pl_buffer *out;
     pl_buffer columns;
     size_t column_count, next_column;
@@ -165,7 +167,8 @@ typedef struct table {
 static bool is_tabled(const table *self, const pl_counter_set *set)
 {
     return pl_text_equal_folded(set->name.text, self->set_name) ||
-           pl_text_equal_folded(set->name.english, self->set_name);
+           pl_text_equal_folded(set->name.english, self->set_name) ||
+           (self->by_guid && pl_guid_equal(&set->guid, &self->guid));
 }
 
 /* Counters nearly always come in the columns' order, so the search starts where the last ended. */
@@ -245,11 +248,16 @@ static int add_cell(const pl_reading *reading, void *context)
 static int append_table(pl_query *query, bool first, void *context, pl_error *err)
 {
     table *self = context;
-    if (pl_query_check(query, 0, err) == -ENOENT)
+    int checked = pl_query_check(query, 0, err);
+    if (checked == -ENOENT)
         return -ENOENT;
     append_preamble(query, first, self->out);
     pl_buffer_append_text(self->out, ",\"counters\":[");
     self->out->failed |= pl_snapshot_each_set(pl_query_snapshot(query), add_columns, self) < 0;
+    if (checked == 0 && self->column_count == 0 && !self->out->failed)
+        return pl_fail(err, -ENOENT,
+                       "no counter set is named \"%s\"; for wildcards or instances, use samples",
+                       self->set_name);
     pl_buffer_append_text(self->out, "],\"rows\":[");
     int rc = visit_all(query, add_cell, self, err);
     end_row(self);
@@ -262,6 +270,7 @@ int pl_api_table(pl_readers *readers, const pl_http_request *request, pl_buffer 
     table self = {.set_name = pl_http_argument_value(request, "set"), .out = out};
     if (!self.set_name || !*self.set_name)
         return pl_fail(err, -EINVAL, "give the name of a counter set, as in set=Processor");
+    self.by_guid = *self.set_name == '{' && pl_guid_parse(self.set_name, &self.guid);
     pl_buffer path = {0};
     pl_buffer_printf(&path, "\\%s\\*", self.set_name);
     const char *paths[] = {pl_buffer_text(&path)};

@@ -250,6 +250,8 @@ describe('serve', { concurrency: 2 }, () => {
       ['samples', { path: '\\Shop\\Stok' }, 404, /Stock/],
       ['samples', { path: '\\Shop\\Stock', interval: 99 }, 400, /interval/],
       ['table', { set: 'Shoq' }, 404, /Shop/],
+      ['table', { set: 'Sh*' }, 404, /wildcards/],
+      ['table', { set: 'Shop(north)' }, 404, /instances/],
       ['instances', { limit: -1 }, 400, /limit/],
     ];
     for (const [name, parameters, status, message] of rows) {
@@ -258,6 +260,13 @@ describe('serve', { concurrency: 2 }, () => {
     const waiting = await client.api('samples', { path: '\\Shop\\Stok', session: 's' });
     assert.equal(waiting.unmatched[0].path, '\\Shop\\Stok');
     assert.match(JSON.parse((await client.request('api/%FF')).text).error, /\uFFFD/);
+  });
+
+  test('a table may be asked for by GUID', async (box) => {
+    await box.host(SHOP);
+    const client = await serve(box);
+    const { guid } = (await client.api('sets')).sets.find(({ name }) => name === 'Shop');
+    assert.equal((await client.api('table', { set: guid.toUpperCase() })).rows.length, 3);
   });
 
   test('counters stay added between requests, and not for ever', async (box) => {
