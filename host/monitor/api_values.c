@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "consumer/path.h"
 #include "monitor/json_text.h"
 
 #define MAX_ANSWER_BYTES ((size_t)64 << 20)
@@ -77,11 +78,17 @@ static int visit_all(pl_query *query, pl_reading_visitor *visit, void *context, 
 typedef struct sampler {
     const pl_sampling *sampling;
     pl_buffer *out;
+    size_t path_count;
+    const char *paths[PL_HTTP_MAX_ARGUMENTS]; /* as given; `sampling` has the well-formed ones */
+    size_t places[PL_HTTP_MAX_ARGUMENTS];     /* of each of sampling's paths in `paths` */
+    size_t matches[PL_HTTP_MAX_ARGUMENTS];    /* for each of `paths` */
 } sampler;
 
 static int append_sample(const pl_reading *reading, void *context)
 {
-    pl_buffer *out = context;
+    sampler *self = context;
+    pl_buffer *out = self->out;
+    self->matches[self->places[reading->path]]++;
     pl_json_separate(out);
     pl_json_put_string(out, "\n{\"set\":", reading->set->name.text);
     pl_json_put_string(out, ",\"instance\":", reading->instance);
@@ -102,31 +109,37 @@ static int append_sample(const pl_reading *reading, void *context)
 /* A session waits for its counters to appear; a single request fails if none of them exists. */
 static int append_unmatched(pl_query *query, const sampler *self, pl_error *err)
 {
-    size_t missing = 0;
+    size_t missing = 0, queried = 0;
     pl_buffer_append_text(self->out, ",\"unmatched\":[");
-    for (size_t i = 0; i < self->sampling->path_count; i++) {
-        int rc = pl_query_check(query, i, err);
+    for (size_t i = 0; i < self->path_count; i++) {
+        const char *body;
+        int rc = pl_path_check(self->paths[i], &body, err);
+        if (rc == 0)
+            rc = pl_query_check(query, queried++, err);
         if (rc == 0)
             continue;
         missing += rc == -ENOENT;
         pl_json_separate(self->out);
-        pl_json_put_string(self->out, "{\"path\":", self->sampling->paths[i]);
+        pl_json_put_string(self->out, "{\"path\":", self->paths[i]);
         pl_json_put_string(self->out, ",\"error\":", err->message);
         pl_buffer_append_char(self->out, '}');
     }
     pl_buffer_append_char(self->out, ']');
-    return missing == self->sampling->path_count && !*self->sampling->session ? -ENOENT : 0;
+    return missing == self->path_count && !*self->sampling->session ? -ENOENT : 0;
 }
 
 static int append_samples(pl_query *query, bool first, void *context, pl_error *err)
 {
-    const sampler *self = context;
+    sampler *self = context;
     append_preamble(query, first, self->out);
     int rc = append_unmatched(query, self, err);
     if (rc < 0)
         return rc;
     pl_buffer_append_text(self->out, ",\"samples\":[");
-    rc = visit_all(query, append_sample, self->out, err);
+    rc = visit_all(query, append_sample, self, err);
+    pl_buffer_append_text(self->out, "],\"matches\":[");
+    for (size_t i = 0; i < self->path_count; i++)
+        pl_json_put_number(self->out, i ? "," : "", (double)self->matches[i]);
     pl_buffer_append_text(self->out, "]}");
     return rc;
 }
@@ -136,16 +149,25 @@ int pl_api_samples(pl_readers *readers, const pl_http_request *request, pl_buffe
 {
     const char *paths[PL_HTTP_MAX_ARGUMENTS];
     pl_sampling sampling = {.paths = paths, .use = append_samples};
-    sampler self = {&sampling, out};
+    sampler self = {.sampling = &sampling, .out = out};
     sampling.context = &self;
-    for (size_t i = 0; i < request->argument_count; i++) {
-        if (strcmp(request->arguments[i].key, "path") == 0)
-            paths[sampling.path_count++] = request->arguments[i].value;
-    }
-    if (sampling.path_count == 0)
-        return pl_fail(err, -EINVAL, "give at least one path, as in path=\\Set(*)\\Counter");
     int rc = read_timing(request, &sampling, err);
-    return rc < 0 ? rc : pl_readers_sample(readers, &sampling, err);
+    if (rc < 0)
+        return rc;
+    for (size_t i = 0; i < request->argument_count; i++) {
+        if (strcmp(request->arguments[i].key, "path") != 0)
+            continue;
+        const char *path = request->arguments[i].value, *body;
+        /* In a session, one malformed path does not cost the others their values. */
+        if (!*sampling.session || pl_path_check(path, &body, err) == 0) {
+            self.places[sampling.path_count] = self.path_count;
+            paths[sampling.path_count++] = path;
+        }
+        self.paths[self.path_count++] = path;
+    }
+    if (self.path_count == 0)
+        return pl_fail(err, -EINVAL, "give at least one path, as in path=\\Set(*)\\Counter");
+    return sampling.path_count ? pl_readers_sample(readers, &sampling, err) : -EINVAL;
 }
 
 typedef struct column {

@@ -247,6 +247,7 @@ describe('serve', { concurrency: 2 }, () => {
       ['samples', {}, 400, /at least one path/],
       ['samples', { paht: 'x' }, 400, /no parameter 'paht'/],
       ['samples', { path: 'Shop' }, 400, /Shop/],
+      ['samples', { path: 'Shop', session: 's' }, 400, /a counter path is/],
       ['samples', { path: '\\Shop\\Stok' }, 404, /Stock/],
       ['samples', { path: '\\Shop\\Stock', interval: 99 }, 400, /interval/],
       ['table', { set: 'Shoq' }, 404, /Shop/],
@@ -259,6 +260,14 @@ describe('serve', { concurrency: 2 }, () => {
     }
     const waiting = await client.api('samples', { path: '\\Shop\\Stok', session: 's' });
     assert.equal(waiting.unmatched[0].path, '\\Shop\\Stok');
+    const paths = ['\\Till\\Adds', 'Shop', '\\Shop\\Stok', '\\Shop\\Stock'].map((p) => ['path', p]);
+    await client.api('samples', paths, 400);
+    const mixed = await client.api('samples', [...paths, ['session', 's']]);
+    assert.deepEqual(mixed.matches, [1, 0, 0, 3]);
+    assert.deepEqual(
+      mixed.unmatched.map(({ path }) => path),
+      ['Shop', '\\Shop\\Stok'],
+    );
     assert.match(JSON.parse((await client.request('api/%FF')).text).error, /\uFFFD/);
   });
 
