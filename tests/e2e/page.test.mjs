@@ -47,13 +47,18 @@ async function open(box, client, fragment, options = {}) {
     (request) => request.url().startsWith(client.url) || faults.push(request.url()),
   );
   await page.addInitScript(() => {
-    // Notes what is written on the chart's canvas.
+    // Notes what is written on the chart's canvas, and the colours of its lines.
     const prototype = globalThis.CanvasRenderingContext2D.prototype;
-    const { fillText } = prototype;
+    const { fillText, stroke } = prototype;
     globalThis.written = new Set();
     prototype.fillText = function (text, ...rest) {
       globalThis.written.add(text);
       fillText.call(this, text, ...rest);
+    };
+    globalThis.strokeStyles = new Set();
+    prototype.stroke = function (...rest) {
+      globalThis.strokeStyles.add(this.strokeStyle);
+      stroke.apply(this, rest);
     };
   });
   box.defer(async () => {
@@ -198,6 +203,58 @@ describe('the page', { concurrency: 2, ...needsBrowser }, () => {
     assert.equal(await page.locator('#legend tr', { hasText: 'Users' }).count(), 2);
     await page.click('#show-report');
     await page.getByRole('button', { name: `[app ${second.pid}]` }).waitFor();
+  });
+
+  test('any path that the server reads is drawn, and a bad one is explained', async (box) => {
+    await box.host({ ...APP, 'app.lua': `${SCRIPT}\nmain:set("Huge", "18446744073709551615")` });
+    const client = await serve(box);
+    const { guid } = (await client.api('sets')).sets.find(({ name }) => name === 'App');
+    const good = [`\\${guid}(main)\\Ticks`, '\\\\localhost\\app(main#0)\\huge'];
+    const paths = ['rubbish', '\\App\\Jobs/sex', ...good].map((text) => ['path', text]);
+    const page = await open(box, client, [['interval', 0.25], ...paths]);
+    await moves(page, 'Ticks');
+    assert.equal(await figure(page, 'Huge'), '18,446,744,073,709,551,615');
+    await legendRow(page, 'did you mean "Jobs/sec"').waitFor();
+    await legendRow(page, 'a counter path is').locator('.remove').click();
+    await until(async () => (await page.locator('#legend tr').count()) === 3);
+  });
+
+  test('of too many instances, the highest are drawn', async (box) => {
+    const many = 'for i = 1, 30 do app:instance(("n"):rep(80) .. i .. "."):set("Ticks", i) end';
+    const script = `local app = require("perf").counterset "App"\n${many}`;
+    await box.host({ ...APP, 'app.lua': script });
+    const page = await open(box, await serve(box), { interval: 0.25, path: '\\App(*)\\Ticks' });
+    const drawn = async () =>
+      (await page.locator('#legend .last:visible').allInnerTexts()).map(Number);
+    await legendRow(page, '20 of 30 lines').waitFor();
+    assert.equal(Math.min(...(await drawn())), 11);
+    box.write('app.lua', `${script}\napp:instance "late":set("Ticks", 99)`);
+    assert.equal(await figure(page, 'late'), '99');
+    assert.equal(Math.min(...(await drawn())), 12);
+
+    await legendRow(page, 'late').hover();
+    const isAnyFaint = () => [...globalThis.strokeStyles].some((style) => style.endsWith('0.19)'));
+    await until(() => page.evaluate(isAnyFaint));
+    for (const width of [1280, 1100, 900, 720, 380]) {
+      await page.setViewportSize({ width, height: 700 });
+      await until(() => page.$eval('#legend-card', (card) => card.scrollWidth <= card.clientWidth));
+    }
+  });
+
+  test('a total stays one line as processes come and go', async (box) => {
+    const files = {
+      'app.man': manifest([{ name: 'App', instances: 'globalAggregate', counters: ['Users'] }]),
+      'app.lua': 'require("perf").counterset("App"):instance():set(1, 5)',
+    };
+    const first = await box.host(files, ['--name', 'first']);
+    const page = await open(box, await serve(box), { interval: 0.25, path: '\\App\\Users' });
+    const shows = (text) => until(async () => (await figure(page, 'Users')) === text);
+    await shows('5');
+    await box.host(Object.keys(files), ['--name', 'second']);
+    await shows('10');
+    await first.stop();
+    await shows('5');
+    assert.equal(await page.locator('#legend tr').count(), 1);
   });
 
   test('the report sorts, filters and exports 10,000 instances', async (box) => {

@@ -2,7 +2,7 @@
 import { sets } from './catalog.js';
 import { byId, setText, showEmpty, themeValue } from './dom.js';
 import { compact, counted, display, unitOf } from './format.js';
-import { drawLegend } from './legend.js';
+import { drawLegend, onLegendPoint, pointedKey } from './legend.js';
 import { pathOf } from './paths.js';
 import { Plot } from './plot.js';
 import { instanceLabel, MAX_LINES_PER_PATH } from './recording.js';
@@ -15,6 +15,7 @@ import { drawTooltip } from './tooltip.js';
 /** @typedef {import('./legend.js').Entry} Entry */
 
 const NARROWEST_SPAN_MS = 2000;
+const FAINT = '30'; // the alpha of a #rrggbb colour
 
 /** @type {Record<string, string>} */
 const AXIS_TITLES = {
@@ -25,6 +26,16 @@ const AXIS_TITLES = {
   B: 'Bytes',
   'B/s': 'Bytes per second',
 };
+
+/**
+ * @template Item
+ * @param {Item[]} items
+ * @param {(item: Item) => string} pathOfItem
+ */
+function inOrderOfPaths(items, pathOfItem) {
+  const paths = settings.paths ?? [];
+  return items.sort((a, b) => paths.indexOf(pathOfItem(a)) - paths.indexOf(pathOfItem(b)));
+}
 
 export class Chart {
   #recording;
@@ -53,17 +64,18 @@ export class Chart {
     byId('reset-zoom').addEventListener('click', () => this.#zoom(null));
     byId('chart-frame').addEventListener('keydown', (event) => this.#onKey(event));
     byId('chart-frame').addEventListener('blur', () => this.#point(null));
+    onLegendPoint(() => this.draw());
   }
 
   /** @param {boolean} paused recording goes on, so resuming shows what happened meanwhile */
   pause(paused) {
-    this.#frozenAt = paused ? (this.#frozenAt ?? this.#span()[1]) : null;
+    this.#frozenAt = paused ? (this.#frozenAt ?? this.span()[1]) : null;
     if (!paused) this.#zoomed = null;
   }
 
   draw() {
     const recording = this.#recording;
-    const range = recording.range(this.#span());
+    const range = recording.range(this.span());
     this.#palette = themeValue('lines').split(/\s+/);
     const lines = this.#lines().map((line) => ({ line, ...recording.statistics(line, range) }));
     const shown = lines.filter(({ line }) => !line.hidden);
@@ -75,10 +87,8 @@ export class Chart {
       const figures = isText ? [line.latest.value] : [last, average, minimum, maximum];
       return this.#entryOf(line, figures);
     });
-    drawLegend([...entries, ...this.#pathEntries()], {
-      toggle: (key) => this.#toggle(key),
-      remove: togglePath,
-    });
+    const rows = inOrderOfPaths([...this.#pathEntries(), ...entries], (entry) => entry.path);
+    drawLegend(rows, { toggle: (key) => this.#toggle(key), remove: togglePath });
     this.#drawPlot(
       shown.map(({ line }) => line),
       range,
@@ -92,7 +102,7 @@ export class Chart {
   /** The visible lines over the visible span, unscaled. */
   rows() {
     const lines = this.#lines().filter((line) => !line.hidden);
-    const [start, end] = this.#recording.range(this.#span());
+    const [start, end] = this.#recording.range(this.span());
     const names = lines.map((line) =>
       pathOf(line.latest.set, instanceLabel(line), line.latest.counter),
     );
@@ -105,8 +115,8 @@ export class Chart {
     return [['Time', ...names], ...rows];
   }
 
-  /** @returns {Span} */
-  #span() {
+  /** @returns {Span} the time shown */
+  span() {
     const end = this.#frozenAt ?? this.#recording.times.at(-1) ?? Date.now();
     const length = Number(settings.span) * 1000;
     // A young recording fills the width, rather than creep in from the edge.
@@ -116,11 +126,9 @@ export class Chart {
 
   /** Those in the order of their paths, less the ones that ended before the visible span. */
   #lines() {
-    const paths = settings.paths ?? [];
-    const [from] = this.#span();
-    return [...this.#recording.lines.values()]
-      .filter((line) => line.seen >= from)
-      .sort((a, b) => paths.indexOf(a.path) - paths.indexOf(b.path));
+    const [from] = this.span();
+    const lines = [...this.#recording.lines.values()].filter((line) => line.seen >= from);
+    return inOrderOfPaths(lines, (line) => line.paths[0]);
   }
 
   /** @param {Line} line */
@@ -134,32 +142,40 @@ export class Chart {
    * @returns {Entry}
    */
   #entryOf(line, figures) {
-    const staleness = line.latest.stale ? 'stale' : '';
+    const { stale, value, raw } = line.latest;
+    const staleness = stale ? 'stale' : '';
+    // Beyond 2^53 a number has lost digits that the raw value still has.
+    const rounded = Number(value) > Number.MAX_SAFE_INTEGER && value === Number(raw);
+    const exact = figures.map((figure) => (rounded && figure === value ? raw : figure));
     return {
       key: line.key,
-      path: line.path,
+      path: line.paths[0],
       name: line.latest.counter,
       set: line.latest.set,
       instance: instanceLabel(line),
       note: this.#recording.isCurrent(line) ? staleness : 'no data',
       colour: this.#colour(line),
       hidden: line.hidden,
-      figures: figures.map((figure) => display(figure, line.counter)),
+      figures: exact.map((figure) => display(figure, line.counter)),
       factor: line.hidden ? '' : this.#scaling.label(line),
     };
   }
 
   /** @returns {Entry[]} for the paths that have no line, or too many to draw */
   #pathEntries() {
-    const drawn = new Set(this.#lines().map((line) => line.path));
-    const blank = { set: '', instance: '', colour: '', hidden: false, figures: [], factor: '' };
+    const drawn = new Set(this.#lines().flatMap((line) => line.paths));
+    const blank = { instance: '', colour: '', hidden: false, figures: [], factor: '' };
     return (settings.paths ?? []).flatMap((path) => {
-      const count = this.#recording.matches.get(path);
-      let note = count === 0 && !drawn.has(path) ? 'no data' : '';
-      if (count && count > MAX_LINES_PER_PATH) {
-        note = `${MAX_LINES_PER_PATH} of ${counted(count, 'line')} drawn; the report has all`;
+      const outcome = this.#recording.outcomes.get(path);
+      if (!outcome) return [];
+      const { count, comparable, error } = outcome;
+      const entry = { key: path, path, name: path, ...blank };
+      if (count > MAX_LINES_PER_PATH) {
+        const note = `${MAX_LINES_PER_PATH} of ${counted(count, 'line')}`;
+        const set = `The ${comparable ? 'highest' : 'first'} are drawn; the report has all`;
+        return [{ ...entry, note, set }];
       }
-      return note ? [{ key: path, path, name: path, note, ...blank }] : [];
+      return count === 0 && !drawn.has(path) ? [{ ...entry, note: 'no data', set: error }] : [];
     });
   }
 
@@ -175,8 +191,11 @@ export class Chart {
     const unit = units.size === 1 && !this.#scaling.active ? [...units][0] : '';
     const title = this.#scaling.active ? 'Value × scale' : AXIS_TITLES[unit];
     setText(byId('axis-title'), title);
+    // Colours repeat, so the legend's row at hand picks out its line.
+    const key = pointedKey();
+    const picked = lines.find((line) => line.key === key);
     this.#plot.draw({
-      span: this.#span(),
+      span: this.span(),
       times: visible(this.#recording.times),
       stale: visible(this.#recording.stale),
       marks: this.#marks,
@@ -188,7 +207,7 @@ export class Chart {
         const place = (/** @type {number} */ value) =>
           logarithmic && !value ? NaN : value * factor;
         const values = visible(line.values).map((value) => (value === null ? null : place(value)));
-        return { values, colour: this.#colour(line) };
+        return { values, colour: this.#colour(line) + (picked && picked !== line ? FAINT : '') };
       }),
     });
   }
@@ -220,7 +239,7 @@ export class Chart {
   /** The index of the visible sample nearest to the pointer, or -1. */
   #pointedIndex() {
     const { times } = this.#recording;
-    const [start, end] = this.#recording.range(this.#span());
+    const [start, end] = this.#recording.range(this.span());
     const at = this.#pointedAt;
     if (at === null || start >= end) return -1;
     let best = start;
@@ -239,13 +258,14 @@ export class Chart {
         name: [line.latest.counter, instanceLabel(line)].filter(Boolean).join(' · '),
         colour: this.#colour(line),
         text: display(line.values[index], line.counter),
+        height: (line.values[index] || 0) * this.#scaling.factor(line),
       }));
     drawTooltip(index < 0 ? null : { time, x: this.#plot.xOf(time), readings });
   }
 
   /** @param {KeyboardEvent} event */
   #onKey(event) {
-    const [from, to] = this.#span();
+    const [from, to] = this.span();
     const centre = this.#pointedAt ?? to;
     const stretch = (/** @type {number} */ by) =>
       this.#zoom([centre - (centre - from) * by, centre + (to - centre) * by]);

@@ -6,7 +6,7 @@ import { byId, element, setAttribute, setChildren, setText, Views } from './dom.
  * @property {string} key
  * @property {string} path what removing it takes off the chart
  * @property {string} name
- * @property {string} set
+ * @property {string} set or, where there is no line, the explanation
  * @property {string} instance
  * @property {string} note such as "stale"
  * @property {string} colour '' where there is no line
@@ -26,6 +26,7 @@ class Row {
   #inlineInstance = element('span', 'muted narrow-only');
   #toggle = element('button', 'toggle', this.#swatch, this.#name, this.#set, this.#inlineInstance);
   #note = element('span', 'badge');
+  #head = element('th', '', element('div', '', this.#toggle, this.#note));
   #instance = element('td', 'instance wide-only');
   #figures = FIGURES.map((label) => element('td', `number ${label.toLowerCase()}`));
   #factor = element('td', 'number muted factor');
@@ -37,10 +38,10 @@ class Row {
    * @param {Actions} actions
    */
   constructor(key, actions) {
-    const head = element('th', '', this.#toggle, this.#note);
-    head.scope = 'row';
+    this.#head.scope = 'row';
     const rest = [...this.#figures, this.#factor, element('td', '', this.#remove)];
-    this.element = element('tr', '', head, this.#instance, ...rest);
+    this.element = element('tr', '', this.#head, this.#instance, ...rest);
+    this.element.dataset.key = key;
     this.#figures.forEach((cell, index) => (cell.dataset.label = FIGURES[index]));
     this.#toggle.addEventListener('click', () => actions.toggle(key));
     this.#remove.addEventListener('click', () => actions.remove(this.#path));
@@ -57,8 +58,12 @@ class Row {
     setText(this.#note, entry.note);
     setText(this.#factor, entry.factor);
     this.#figures.forEach((cell, index) => setText(cell, entry.figures[index] ?? ''));
+    // An explanation takes the room of the numbers.
+    const numbers = [...this.#figures, this.#factor];
+    for (const cell of numbers) cell.hidden = !entry.colour;
+    setAttribute(this.#head, 'colspan', entry.colour ? undefined : 1 + numbers.length);
     setAttribute(this.#toggle, 'aria-pressed', entry.colour ? !entry.hidden : undefined);
-    this.#toggle.title = entry.colour ? 'Show or hide this line' : '';
+    this.#toggle.title = entry.colour ? `Show or hide ${entry.name}` : entry.set;
     this.#instance.title = entry.instance;
     this.#remove.title = this.#remove.ariaLabel = `Remove ${entry.path}`;
   }
@@ -77,4 +82,19 @@ export function drawLegend(entries, actions) {
   const elements = rows.map((row) => row.element);
   setChildren(byId('legend'), elements);
   byId('legend-card').hidden = entries.length === 0;
+}
+
+/** The key of the row under the pointer, or with the keyboard's focus. */
+export function pointedKey() {
+  const legend = byId('legend');
+  const target = legend.querySelector('tr:hover') ?? legend.querySelector(':focus-visible');
+  return target?.closest('tr')?.dataset.key;
+}
+
+/** @param {() => void} listener called when `pointedKey` may have changed */
+export function onLegendPoint(listener) {
+  for (const type of ['pointerover', 'pointerleave', 'focusin', 'focusout']) {
+    // Not at once: removing a row while drawing the legend moves the focus too.
+    byId('legend').addEventListener(type, () => requestAnimationFrame(listener));
+  }
 }

@@ -77,7 +77,7 @@ function samplePoller(view, sample) {
       if (answer?.first) period = Math.min(period, SECOND_SAMPLE_MS);
     } catch (error) {
       problems[view] = error instanceof Refusal ? [error.message] : [];
-      if (view === 'chart') recording.addGap();
+      if (view === 'chart') recording.addGap(settings.paths ?? []);
     }
     if (settings.view === view) draw();
     return period;
@@ -90,7 +90,7 @@ const chartPoller = samplePoller('chart', async () => {
   const parameters = [['session', `${session}-chart`], ...paths.map((path) => ['path', path])];
   /** @type {import('./types.js').Samples} */
   const answer = await get('samples', parameters);
-  recording.add(paths, answer);
+  recording.add(paths, answer, state.paused ? null : chart.span());
   recording.retain(settings.paths ?? []);
   return answer;
 });

@@ -1,15 +1,16 @@
 // The samples taken since the page was opened, one line for each counter of each instance.
 import { findCounter } from './catalog.js';
-import { matcher, pathOf } from './paths.js';
+import { matchesOf, nameOf } from './matching.js';
 
 /** @typedef {import('./types.js').Samples} Samples */
 /** @typedef {import('./types.js').Sample} Sample */
+/** @typedef {import('./matching.js').Match} Match */
 /** @typedef {[from: number, to: number]} Span in milliseconds since the epoch */
 
 /**
  * @typedef {object} Line
  * @property {string} key
- * @property {string} path the chosen path that it belongs to
+ * @property {string[]} paths the chosen paths that match it; it belongs to the first
  * @property {Sample} latest
  * @property {import('./types.js').Counter | undefined} counter
  * @property {(number | null)[]} values one for each time: NaN is a gap, and null is drawn across
@@ -17,15 +18,17 @@ import { matcher, pathOf } from './paths.js';
  * @property {number} colour
  * @property {boolean} hidden
  * @property {boolean} ambiguous another process has a line with the same names
+ * @property {boolean} combined it has been a total of several processes
  */
 
 export const MAX_LINES_PER_PATH = 20;
 const MAX_TIMES = 14_400; // an hour at the shortest interval
 const FORGET_AFTER_MS = 3_600_000;
 
-/** @param {Sample} sample */
-function nameOf(sample) {
-  return pathOf(sample.set, sample.instance, sample.counter);
+/** @param {Sample} sample gives its claim to a place among too many */
+function sizeOf({ instance, value }) {
+  if (instance === '_Total') return Infinity;
+  return typeof value === 'number' ? value : -1;
 }
 
 /** @param {Line} line */
@@ -40,53 +43,43 @@ export class Recording {
   stale = [];
   /** @type {Map<string, Line>} */
   lines = new Map();
-  /** @type {Map<string, number>} how many counters each path matched last time */
-  matches = new Map();
+  /** @type {Map<string, import('./matching.js').Outcome>} what each path gave last time */
+  outcomes = new Map();
 
   /**
    * @param {string[]} paths those that were asked for
    * @param {Samples} answer
+   * @param {Span | null} shown over which lines compete for a path's places; null keeps them all
    */
-  add(paths, { samples, first }) {
-    const time = this.#advance(samples.some((sample) => sample.stale));
-    const tests = paths.map((path) => ({ path, test: matcher(path) }));
-    this.matches = new Map(paths.map((path) => [path, 0]));
-    /** @type {Map<string, Sample[]>} */
-    const byName = new Map();
-    for (const sample of samples) {
-      byName.set(nameOf(sample), [...(byName.get(nameOf(sample)) ?? []), sample]);
+  add(paths, answer, shown) {
+    this.#advance(answer.samples.some((sample) => sample.stale));
+    const { matches, outcomes } = matchesOf(paths, answer);
+    this.outcomes = outcomes;
+    /** @type {Map<string, Match[]>} */
+    const newcomers = new Map(paths.map((path) => [path, []]));
+    for (const match of matches) {
+      const line = this.lines.get(match.key) ?? this.#totalFor(match);
+      if (line) this.#record(line, match, answer.first);
+      else newcomers.get(match.paths[0])?.push(match);
     }
-    /** @type {{ key: string, path: string, sample: Sample, ambiguous: boolean }[]} */
-    const newcomers = [];
-    for (const [name, twins] of byName) {
-      const matching = tests.filter(({ test }) => test(twins[0])).map(({ path }) => path);
-      for (const path of matching) this.matches.set(path, (this.matches.get(path) ?? 0) + 1);
-      const path = matching.includes(name) ? name : matching[0];
-      const ambiguous = new Set(twins.map((twin) => `${twin.source}\n${twin.pid}`)).size > 1;
-      for (const sample of path ? twins : []) {
-        // Keyed by its place and not its pid, so that a line goes on when its provider restarts.
-        const pids = new Set(twins.filter((o) => o.source === sample.source).map((o) => o.pid));
-        const key = [name, sample.source, [...pids].indexOf(sample.pid)].join('\n');
-        const line = this.lines.get(key);
-        if (line) this.#record(Object.assign(line, { path, ambiguous }), sample, time, first);
-        else newcomers.push({ key, path, sample, ambiguous });
-      }
+    for (const [path, waiting] of newcomers) {
+      if (waiting.length) this.#admit(path, waiting, answer.first, shown);
     }
-    this.#admit(newcomers, time, first);
   }
 
-  /** Notes that the server did not answer. */
-  addGap() {
+  /** @param {string[]} paths notes that the server gave no values for these */
+  addGap(paths) {
     this.#advance(false);
+    for (const path of paths.filter((other) => !this.outcomes.has(other))) {
+      this.outcomes.set(path, { count: 0, comparable: false, error: '' });
+    }
   }
 
   /** @param {string[]} paths drops the lines that none of these match */
   retain(paths) {
-    const tests = paths.map(matcher);
     for (const line of this.lines.values()) {
-      const index = tests.findIndex((test) => test(line.latest));
-      if (index < 0) this.lines.delete(line.key);
-      else if (!paths.includes(line.path)) line.path = paths[index];
+      line.paths = line.paths.filter((path) => paths.includes(path));
+      if (!line.paths.length) this.lines.delete(line.key);
     }
   }
 
@@ -138,50 +131,76 @@ export class Recording {
       this.times.shift();
       this.stale.shift();
     }
-    return time;
+  }
+
+  /** @param {Match} match a total changes its source as processes come and go, but is one line */
+  #totalFor({ sample, ambiguous }) {
+    if (ambiguous || !['', '_Total'].includes(sample.instance)) return undefined;
+    return [...this.lines.values()].find(
+      (line) => (line.combined || sample.source === null) && nameOf(line.latest) === nameOf(sample),
+    );
   }
 
   /**
    * @param {Line} line
-   * @param {Sample} sample
-   * @param {number} time
+   * @param {Match} match
    * @param {boolean} first rates have no value yet only because the query is new
    */
-  #record(line, sample, time, first) {
-    line.latest = sample;
-    line.seen = time;
+  #record(line, { sample, paths, ambiguous }, first) {
+    const now = this.times.length - 1;
+    Object.assign(line, { latest: sample, seen: this.times[now], paths, ambiguous });
+    line.combined ||= sample.source === null;
     line.counter = findCounter(sample.set, sample.counter) ?? line.counter;
     const missing = first && sample.raw !== null ? null : NaN;
-    line.values[this.times.length - 1] = typeof sample.value === 'number' ? sample.value : missing;
+    line.values[now] = typeof sample.value === 'number' ? sample.value : missing;
   }
 
   /**
-   * Fills each path's free places, and those of instances that are gone.
-   * @param {{ key: string, path: string, sample: Sample, ambiguous: boolean }[]} newcomers
-   * @param {number} time
+   * Fills a path's free places. Then one counter's instances compete by size; among different
+   * counters, only a line that has ended gives way.
+   * @param {string} path
+   * @param {Match[]} waiting
+   * @param {boolean} first
+   * @param {Span | null} shown
+   */
+  #admit(path, waiting, first, shown) {
+    const siblings = [...this.lines.values()].filter((line) => line.paths[0] === path);
+    const free = Math.max(0, MAX_LINES_PER_PATH - siblings.length);
+    const bySize = waiting.length > free && this.outcomes.get(path)?.comparable;
+    if (bySize && first && waiting.every(({ sample }) => sample.value === null)) return;
+    if (bySize) waiting.sort((a, b) => sizeOf(b.sample) - sizeOf(a.sample));
+    for (const match of waiting.slice(0, free)) this.#start(match, first);
+    if (!shown || waiting.length <= free) return;
+
+    const range = this.range([shown[0], Infinity]);
+    const claims = siblings.map((line) => {
+      const peak = bySize ? this.statistics(line, range).maximum : NaN;
+      const present = bySize ? sizeOf(line.latest) : Infinity;
+      const claim = this.isCurrent(line) ? present : -Infinity;
+      return { line, claim: peak > claim ? peak : claim };
+    });
+    claims.sort((a, b) => a.claim - b.claim);
+    for (const [index, { line, claim }] of claims.entries()) {
+      const rival = waiting[free + index];
+      if (!rival || claim >= sizeOf(rival.sample)) break;
+      this.lines.delete(line.key);
+      this.#start(rival, first);
+    }
+  }
+
+  /**
+   * @param {Match} match
    * @param {boolean} first
    */
-  #admit(newcomers, time, first) {
-    const full = new Set();
-    for (const { key, path, sample, ambiguous } of newcomers) {
-      if (full.has(path) || this.lines.has(key)) continue;
-      const siblings = [...this.lines.values()].filter((line) => line.path === path);
-      if (siblings.length >= MAX_LINES_PER_PATH) {
-        const gone = siblings.find((line) => line.seen !== time);
-        if (!gone) {
-          full.add(path);
-          continue;
-        }
-        this.lines.delete(gone.key);
-      }
-      const used = new Set([...this.lines.values()].map((line) => line.colour));
-      let colour = 0;
-      while (used.has(colour)) colour++;
-      const values = this.times.map(() => NaN);
-      const fresh = { latest: sample, counter: undefined, seen: time, hidden: false };
-      const line = { key, path, values, colour, ambiguous, ...fresh };
-      this.lines.set(key, line);
-      this.#record(line, sample, time, first);
-    }
+  #start(match, first) {
+    const used = new Set([...this.lines.values()].map((line) => line.colour));
+    let colour = 0;
+    while (used.has(colour)) colour++;
+    const { key, paths, ambiguous, sample: latest } = match;
+    const values = this.times.map(() => NaN);
+    const fresh = { counter: undefined, seen: 0, hidden: false, combined: false };
+    const line = { key, paths, ambiguous, latest, values, colour, ...fresh };
+    this.lines.set(key, line);
+    this.#record(line, match, first);
   }
 }

@@ -5,7 +5,7 @@ import { timeOfDay } from './format.js';
 const MAX_ROWS = 12;
 const OFFSET = 12;
 
-/** @typedef {{ name: string, colour: string, text: string }} Reading */
+/** @typedef {{ name: string, colour: string, text: string, height: number }} Reading */
 
 /** @param {{ time: number, x: number, readings: Reading[] } | null} moment */
 export function drawTooltip(moment) {
@@ -13,7 +13,9 @@ export function drawTooltip(moment) {
   const cursor = byId('cursor');
   tooltip.hidden = cursor.hidden = !moment;
   if (!moment) return;
-  const rows = moment.readings.slice(0, MAX_ROWS).map(({ name, colour, text }) => {
+  const readings = [...moment.readings];
+  if (readings.length > MAX_ROWS) readings.sort((a, b) => b.height - a.height);
+  const rows = readings.slice(0, MAX_ROWS).map(({ name, colour, text }) => {
     const swatch = element('i', 'swatch');
     swatch.style.setProperty('--line', colour);
     return element(
@@ -24,7 +26,7 @@ export function drawTooltip(moment) {
       element('span', 'number', text),
     );
   });
-  const more = moment.readings.length - rows.length;
+  const more = readings.length - rows.length;
   if (more) rows.push(element('div', 'muted', `and ${more} more`));
   tooltip.replaceChildren(element('div', 'muted', timeOfDay(moment.time)), ...rows);
   cursor.style.left = `${moment.x}px`;

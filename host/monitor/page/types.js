@@ -35,7 +35,14 @@
  * @property {number | null} pid
  */
 
-/** @typedef {{ first: boolean, samples: Sample[], problems: string[] }} Samples */
+/**
+ * @typedef {object} Samples
+ * @property {boolean} first
+ * @property {Sample[]} samples
+ * @property {number[]} matches
+ * @property {{ path: string, error: string }[]} unmatched
+ * @property {string[]} problems
+ */
 
 /** @typedef {number | string | null} Cell */
 
