@@ -124,6 +124,16 @@ describe('the page', { concurrency: 2, ...needsBrowser }, () => {
     assert.equal(await page.locator('main img, aside img').count(), 0);
   });
 
+  test('an error just after a reload is shown, and an old one is called old', async (box) => {
+    await box.host(APP);
+    const page = await open(box, await serve(box), { path: '' });
+    await page.locator('#providers', { hasText: '0 reloads' }).waitFor();
+    box.write('app.lua', `${SCRIPT}\nperf.after(0, function() error "once" end)`);
+    await page.locator('.alert', { hasText: /goes on.*once/ }).waitFor();
+    await page.reload();
+    await page.locator('.alert', { hasText: /before this page opened.*once/ }).waitFor();
+  });
+
   test('a first visit charts something, and outlives the server', async (box) => {
     const client = await serve(box);
     const page = await open(box, client, { interval: 0.25 }, { colorScheme: 'dark' });

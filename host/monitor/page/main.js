@@ -40,14 +40,11 @@ function currentView() {
 
 function drawFrame() {
   drawControls(state);
+  const detail = problems[settings.view].filter((text) => !providers.explains(text)).join('\n');
   /** @type {Alert[]} */
-  const missing = problems[settings.view]
-    .filter((text) => !providers.explains(text))
-    .map((text) => {
-      return { level: 'warning', title: 'Some values are missing', text };
-    });
+  const missing = [{ level: 'warning', title: 'Some values are missing', text: '', detail }];
   const troubles = providers.alerts();
-  drawAlerts(state.connected ? (troubles.length ? troubles : missing) : [DISCONNECTED]);
+  drawAlerts(state.connected ? (troubles.length || !detail ? troubles : missing) : [DISCONNECTED]);
 }
 
 function draw() {

@@ -23,8 +23,8 @@ export class Providers {
   #list = [];
   /** @type {Map<string | null, HostStatus>} the latest status of each incarnation */
   #statuses = new Map();
-  /** @type {Map<string, number>} when each script last raised, by incarnation and name */
-  #raisedAt = new Map();
+  /** @type {Map<string, { time: number, old: boolean }>} errors, by incarnation and script */
+  #raised = new Map();
   #seenBefore = false;
 
   /** Resolves to whether a host has started or reloaded. */
@@ -71,8 +71,11 @@ export class Providers {
     for (const script of now.scripts) {
       const key = `${incarnation}\n${script.name}`;
       const earlier = before?.scripts.find(({ name }) => name === script.name);
-      if (script.errors > (earlier?.errors ?? 0)) this.#raisedAt.set(key, time);
-      if (before && now.reloads > before.reloads) this.#raisedAt.delete(key);
+      const raised = script.errors > (earlier?.errors ?? 0);
+      if (raised) this.#raised.set(key, { time, old: !this.#seenBefore });
+      // A reload ends the old version's errors; a new message is likely the new version's.
+      const reloaded = before && now.reloads > before.reloads;
+      if (reloaded && script.last_error === earlier?.last_error) this.#raised.delete(key);
     }
   }
 
@@ -92,10 +95,12 @@ export class Providers {
       alerts.push({ level: 'error', title, text, detail: status.reload_error });
     }
     for (const { name, last_error: detail } of status?.scripts ?? []) {
-      const raisedAt = this.#raisedAt.get(`${incarnation}\n${name}`) ?? 0;
-      if (!detail || Date.now() - raisedAt > ERROR_SHOWN_MS) continue;
-      const title = `${name} raised an error`;
-      alerts.push({ level: 'warning', title, text: `The host ${source} goes on.`, detail });
+      const raised = this.#raised.get(`${incarnation}\n${name}`);
+      if (!detail || !raised || Date.now() - raised.time > ERROR_SHOWN_MS) continue;
+      const text = raised.old
+        ? 'That was before this page opened, and may have been fixed since.'
+        : `The host ${source} goes on.`;
+      alerts.push({ level: 'warning', title: `${name} raised an error`, text, detail });
     }
     return alerts;
   }
