@@ -13,20 +13,27 @@ struct pl_ticker {
     int reference;
     pl_timer timer;
     uint64_t interval;
+    size_t position; /* among the timers of the top level, from 1; 0 for a handler's */
     bool repeats;
     bool ticking; /* its handler is running or waiting */
 };
 
-/* A timer of the previous version. They are sorted by kind, and then by age. */
+/* A timer of the previous version, listed under its interval and also under its position. They are
+ * sorted by kind, and then by age. */
 typedef struct rhythm {
-    uint64_t kind, due;
+    uint64_t kind, due, interval;
     size_t order;
     size_t taken; /* in the first of a kind: how many of that kind are used up */
 } rhythm;
 
-static uint64_t kind_of(uint64_t interval, bool repeats)
+static uint64_t kind_by_interval(const pl_ticker *ticker)
 {
-    return interval * 2 + repeats;
+    return ticker->interval * 4 + ticker->repeats;
+}
+
+static uint64_t kind_by_position(const pl_ticker *ticker)
+{
+    return (uint64_t)ticker->position * 4 + 2 + ticker->repeats;
 }
 
 static void release_if_over(lua_State *L, pl_ticker *ticker)
@@ -104,32 +111,56 @@ static const rhythm *take_rhythm(pl_buffer *inherited, uint64_t kind)
     return &all[next];
 }
 
-/* A one-off timer is known to stand for an old one only when the top level starts it. */
-static uint64_t first_due(pl_version *version, uint64_t interval, bool repeats)
+/* An interval with jitter in it differs in each version, so the timer is known by its position. */
+static uint64_t due_by_position(const pl_ticker *ticker, uint64_t now)
 {
+    const rhythm *old = take_rhythm(&ticker->version->inherited_ticks, kind_by_position(ticker));
+    bool alike =
+        old && old->interval < 2 * ticker->interval && ticker->interval < 2 * old->interval;
+    uint64_t began = alike && old->due - old->interval < now ? old->due - old->interval : now;
+    return began + ticker->interval;
+}
+
+/* A one-off timer is known to stand for an old one only when the top level starts it. */
+static uint64_t first_due(const pl_ticker *ticker)
+{
+    pl_version *version = ticker->version;
     uint64_t now = pl_timers_now(&version->host->timers);
+    uint64_t interval = ticker->interval;
     bool loading = version->phase == PL_PHASE_LOADING;
-    if (!loading && !repeats)
+    if (!loading && !ticker->repeats)
         return now + interval;
     for (const rhythm *old;
-         (old = take_rhythm(&version->inherited_ticks, kind_of(interval, repeats)));) {
+         (old = take_rhythm(&version->inherited_ticks, kind_by_interval(ticker)));) {
         if (old->due <= now + interval && (loading || old->due + interval >= now))
             return old->due;
     }
-    return now + interval;
+    return loading ? due_by_position(ticker, now) : now + interval;
+}
+
+static size_t next_position(const pl_version *version)
+{
+    if (version->phase != PL_PHASE_LOADING)
+        return 0;
+    if (pl_list_empty(&version->tickers))
+        return 1;
+    return PL_CONTAINER(version->tickers.previous, pl_ticker, link)->position + 1;
 }
 
 pl_ticker *pl_ticker_push(lua_State *L, int index, uint64_t interval, bool repeats)
 {
     pl_version *version = pl_version_check_open(L);
     pl_ticker *ticker = lua_newuserdatauv(L, sizeof *ticker, 0);
-    *ticker = (pl_ticker){
-        .version = version, .timer.fire = tick, .interval = interval, .repeats = repeats};
+    *ticker = (pl_ticker){.version = version,
+                          .timer.fire = tick,
+                          .interval = interval,
+                          .position = next_position(version),
+                          .repeats = repeats};
     pl_handler_init(L, index, &ticker->handler);
     lua_pushvalue(L, -1);
     ticker->reference = luaL_ref(L, LUA_REGISTRYINDEX);
     pl_list_append(&version->tickers, &ticker->link);
-    pl_timer_start(&version->host->timers, &ticker->timer, first_due(version, interval, repeats));
+    pl_timer_start(&version->host->timers, &ticker->timer, first_due(ticker));
     return ticker;
 }
 
@@ -153,8 +184,12 @@ void pl_tickers_inherit(pl_version *version, const pl_version *previous)
     pl_buffer *inherited = &version->inherited_ticks;
     pl_list_each (node, &previous->tickers) {
         const pl_ticker *old = PL_CONTAINER(node, pl_ticker, link);
-        rhythm kept = {kind_of(old->interval, old->repeats), old->timer.due, inherited->length, 0};
-        if (old->interval && pl_timer_is_running(&old->timer))
+        if (!old->interval || !pl_timer_is_running(&old->timer))
+            continue;
+        rhythm kept = {kind_by_interval(old), old->timer.due, old->interval, inherited->length, 0};
+        pl_buffer_append(inherited, &kept, sizeof kept);
+        kept.kind = kind_by_position(old);
+        if (old->position)
             pl_buffer_append(inherited, &kept, sizeof kept);
     }
     if (inherited->length)

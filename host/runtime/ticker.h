@@ -13,7 +13,8 @@ pl_ticker *pl_ticker_push(lua_State *L, int index, uint64_t interval, bool repea
 /* A tick that is under way goes on. Harmless when repeated. */
 void pl_ticker_cancel(lua_State *L, pl_ticker *ticker);
 
-/* Lets each new timer that has the interval of one of the previous version's go on in its rhythm.
+/* Lets each new timer that has the interval of one of the previous version's go on in its rhythm,
+ * and likewise one that the top level starts in the same turn with an interval that is near.
  * Otherwise a timer slower than the reloads would never fire. */
 void pl_tickers_inherit(pl_version *version, const pl_version *previous);
 

@@ -117,6 +117,28 @@ static void each_of_many_timers_keeps_its_own_rhythm(void **state)
     hosted_close(&box);
 }
 
+static void timers_with_jitter_fire_between_frequent_reloads(void **state)
+{
+    (void)state;
+    static const char script[] =
+        PRELUDE "x = set:instance 'x'\n"
+                "local function count(name) return function() x:increment(name) end end\n"
+                "perf.every(10 + math.random() / 2, count 'A')\n"
+                "perf.every(30 + math.random() / 2, count 'B')";
+    hosted box;
+    hosted_open(&box, manifest, script);
+    for (int i = 0; i < 65; i++) {
+        hosted_advance(&box, 1);
+        assert_int_equal(hosted_reload(&box, script), 0);
+    }
+    assert_string_equal(hosted_eval(&box, "x:get 'A', x:get 'B'"), "6\t2");
+
+    assert_int_equal(hosted_reload(&box, PRELUDE "perf.every(5, function() fired = true end)"), 0);
+    hosted_advance(&box, 4);
+    assert_string_equal(hosted_eval(&box, "fired"), "nil"); /* too unlike the old one */
+    hosted_close(&box);
+}
+
 static void slow_timers_fire_between_frequent_reloads(void **state)
 {
     (void)state;
@@ -289,6 +311,7 @@ int main(void)
         cmocka_unit_test(unload_cannot_take_bound_counters_back),
         cmocka_unit_test(an_instance_expires_only_once_no_table_is_bound),
         cmocka_unit_test(each_of_many_timers_keeps_its_own_rhythm),
+        cmocka_unit_test(timers_with_jitter_fire_between_frequent_reloads),
         cmocka_unit_test(slow_timers_fire_between_frequent_reloads),
         cmocka_unit_test(waiting_handlers_end_before_unload),
         cmocka_unit_test(counters_keep_their_values_through_manifest_changes),
