@@ -189,6 +189,7 @@ void pl_eval_start(pl_version *version, const char *code, pl_eval_done *done, vo
     }
     *eval = (evaluation){.code = code, .main = version->L, .done = done, .context = context};
     pl_task_run(version, &(pl_task_plan){.place = PL_EVAL_CHUNK,
+                                         .has_room = true,
                                          .push = push_code,
                                          .take = take_results,
                                          .done = finish,

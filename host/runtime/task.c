@@ -69,6 +69,14 @@ static void finish(pl_task *task, pl_task_end end, const char *message)
     report(version, &plan, end, message);
 }
 
+static void make_room(pl_version *version)
+{
+    size_t limit = version->host->options.memory_limit;
+    size_t with_room = (version->memory < limit ? version->memory : limit) + limit / 8;
+    if (with_room > version->memory_limit)
+        version->memory_limit = with_room;
+}
+
 static void step(pl_task *task)
 {
     pl_version *version = task->version;
@@ -76,6 +84,8 @@ static void step(pl_task *task)
     task->waiting = false;
     pl_timer_stop(&host->timers, &task->timer);
     pl_version_enter(version, task->place.text);
+    if (task->plan.has_room)
+        make_room(version);
     host->running_task = task;
     int results;
     int status = pl_guard_resume(&host->guard, task->thread, NULL, 0, &results);

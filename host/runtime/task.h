@@ -17,6 +17,7 @@ typedef enum pl_task_end {
 typedef struct pl_task_plan {
     const char *place; /* of the function, for messages; copied */
     bool is_handler;   /* its errors are logged and counted, and limits make it back off */
+    bool has_room;     /* it runs even in a script that has filled its memory */
 
     /* These two run inside the coroutine, and may raise. `push` leaves the function and its
      * arguments on the stack and returns the number of arguments; `take` finds the results there.

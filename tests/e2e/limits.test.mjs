@@ -97,6 +97,16 @@ test('the limits hold at the top level, in unload and in last finalizers', async
   assert.equal((await host.stop()).status, 0);
 });
 
+test('eval can look into a script that has filled its memory, and empty it', async (box) => {
+  const fill = 'perf.spawn(function() while true do hoard = {hoard} end end)';
+  const host = await hostApp(box, fill, ['--memory-limit', '1M']);
+  await host.waitFor(/not enough memory/);
+  assert.equal(await evaluate(box, '#hoard'), '1');
+  assert.match((await box.run(['eval', '("x"):rep(200000)'])).stderr, /memory limit/);
+  await evaluate(box, 'hoard = nil collectgarbage()');
+  assert.ok(Number(await box.raw(stat('Memory Bytes'))) < 200_000);
+});
+
 test('no hook is set until the limit fires, nor after', async (box) => {
   await hostApp(box, '', QUICK);
   assert.equal(await evaluate(box, '(debug.gethook())'), 'nil');
