@@ -31,9 +31,11 @@ static const char *const *push_arguments(lua_State *L)
     lua_newtable(L);
     for (lua_Integer i = 1; i <= count; i++) {
         lua_rawgeti(L, ARGUMENTS, i);
-        if (!to_text(L))
-            luaL_error(L, "item %I of the command must be a string without NUL, not a %s", i,
+        if (!lua_isstring(L, -1))
+            luaL_error(L, "item %I of the command must be a string, not a %s", i,
                        luaL_typename(L, -1));
+        if (!to_text(L))
+            luaL_error(L, "item %I of the command contains NUL", i);
         lua_rawseti(L, -2, i);
     }
     return pl_to_text_array(L);

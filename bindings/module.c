@@ -48,6 +48,8 @@ uint64_t pl_check_seconds(lua_State *L, int index, const char *what)
     const lua_Number ten_years = 10 * 366.0 * 24 * 60 * 60;
     int is_number;
     lua_Number seconds = lua_tonumberx(L, index, &is_number);
+    if (!is_number && lua_isstring(L, index))
+        luaL_error(L, "%s must be a number of seconds, not \"%s\"", what, lua_tostring(L, index));
     if (!is_number)
         luaL_error(L, "%s must be a number of seconds, not a %s", what,
                    lua_isnone(L, index) ? "nil" : luaL_typename(L, index));

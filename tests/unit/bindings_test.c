@@ -149,6 +149,7 @@ static void sets_and_instances_are_found(void **state)
         {"set:configure{max_instances = 2} set:instance 'b' set:instance 'c'",
          "!limit of 2 instances"},
         {"set:configure{tll = 1}", "!did you mean \"ttl\"?"},
+        {"set:configure{ttl = '5m'}", "!a number of seconds, not \"5m\""},
         {"set:configure{ttl = -1}", "!ttl must be from 0"},
         {"set:configure{max_instances = 0.5}", "!whole number"},
         {"getmetatable(a), tostring(a)", "perf.Instance\tinstance \\Web Site(a)"},
@@ -302,7 +303,8 @@ static void every_allocation_may_fail(void **state)
     for (size_t room = 0;; room += 16, failures++) {
         box.host->options.memory_limit = 0;
         hosted_eval(&box, "collectgarbage() collectgarbage()");
-        box.host->options.memory_limit = hosted_version(&box)->memory + room;
+        /* An eval may go an eighth past the limit. */
+        box.host->options.memory_limit = hosted_version(&box)->memory * 8 / 9 + room;
         const char *got = hosted_eval(&box, work);
         if (strstr(got, "done"))
             break;
