@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 
-import { manifest, needsSharedManifests, sharedManifests, test, until } from './harness.mjs';
+import { manifest, needsSharedManifests, perflua, sharedManifests, test, until } from './harness.mjs';
 import { PRELUDE, appManifest, evaluate, hostApp, lines, stat } from './support/app.mjs';
 
 const A = '\\App(x)\\A';
@@ -19,6 +19,17 @@ test('a signal runs unload, exits 0 and leaves no socket', async (box) => {
     assert.deepEqual([status, stdout], [0, '42\n']);
     assert.deepEqual(fs.readdirSync(box.runtimeDir), []);
   }
+});
+
+test('a host that is started with its standard streams closed runs and stops', async (box) => {
+  await box.ok(['new', 'web']);
+  const closed = (...args) => ['-c', 'exec "$0" "$@" <&- >&- 2>&-', perflua, ...args];
+  await box.ok(closed('check', '.'), { program: 'sh' });
+  await box.ok(closed('test'), { program: 'sh' });
+  const host = box.start(closed('run', '.'), { program: 'sh' });
+  await box.untilRaw(stat('Errors', 'web'), 0);
+  for (const fd of [0, 1, 2]) assert.equal(fs.readlinkSync(`/proc/${host.pid}/fd/${fd}`), '/dev/null');
+  assert.equal((await host.stop()).status, 0);
 });
 
 test('what cannot be hosted is explained, with its place', async (box) => {
