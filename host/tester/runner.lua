@@ -67,6 +67,8 @@ function runner.run(path, filter)
   package.preload.perf = function()
     error('only a script can require "perf": a test is NAME_test.lua, and requires "perf.test"', 0)
   end
+  -- It would skip the other cases and files, and hide the failures so far.
+  rawset(os, "exit", function() error("os.exit is not allowed in a test", 0) end)
   package.path = (path:match ".*/" or "") .. "?.lua;" .. package.path
   local chunk, problem = loadfile(path, "t")
   local loaded = false

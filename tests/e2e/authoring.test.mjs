@@ -47,7 +47,8 @@ test('a failure shows its file, its line, and what was expected', async (box) =>
       test.case("no file", function() test.host{"absent.lua"} end)
       test.case("not near", function() test.near(nil, 1) end)
       test.case("no match", function() test.match("abc", "^b") end)
-      test.case("no raise", function() test.raises("x", print) end)`,
+      test.case("no raise", function() test.raises("x", print) end)
+      test.case("exit", function() os.exit(0) end)`,
     't/deep/broken_test.lua': 'local = 1',
     't/deep/empty_test.lua': '',
   });
@@ -63,9 +64,10 @@ test('a failure shows its file, its line, and what was expected', async (box) =>
     /t\/app_test\.lua:9: .*\n.*\n +actual: +nil/,
     /t\/app_test\.lua:10: .*\n.*\n +actual: +"abc"/,
     /t\/app_test\.lua:11: nothing was raised/,
+    /t\/app_test\.lua:12: os\.exit is not allowed/,
     /broken_test\.lua:1: /,
     /empty_test\.lua\n +the file has no test\.case/,
-    /^1 passed, 11 failed$/m,
+    /^1 passed, 12 failed$/m,
   ]) {
     assert.match(stdout, expected);
   }
