@@ -13,6 +13,7 @@
 #include "runtime/plain_data.h"
 
 #define DOCUMENT_TYPE "perf.json.Document"
+#define UTF8_MARK "\xEF\xBB\xBF"
 
 enum {
     LONGEST_TEXT = 64 << 20,
@@ -125,6 +126,10 @@ static int parse(document *doc, const char *text, size_t size, pl_error *err)
     if (size > LONGEST_TEXT)
         return pl_fail(err, -EFBIG, "the JSON text is longer than the limit of %d MiB",
                        LONGEST_TEXT >> 20);
+    if (strncmp(text, UTF8_MARK, strlen(UTF8_MARK)) == 0) {
+        text += strlen(UTF8_MARK);
+        size -= strlen(UTF8_MARK);
+    }
     json_error_t error;
     doc->root = json_loadb(text, size, flags, &error);
     if (!doc->root && json_error_code(&error) == json_error_numeric_overflow) {

@@ -44,6 +44,18 @@ test('only whole lines are delivered, from the end, without CR LF', async (box) 
   assert.equal(await box.raw(stat('Lines')), '4');
 });
 
+test('a byte order mark is no part of the first line', async (box) => {
+  box.write('a.log', '\uFEFF');
+  const child = await host(box, ECHO);
+  append(box, 'a.log', 'first\n');
+  await printed(child, ['first']);
+  box.write('a.log', '\uFEFFtruncated\n');
+  await printed(child, ['first', 'truncated']);
+  rename(box, 'a.log', 'a.log.1');
+  box.write('a.log', '\uFEFFrotated\n\uFEFFkept\n');
+  await printed(child, ['first', 'truncated', 'rotated', '\uFEFFkept']);
+});
+
 test('a renamed file is drained first, and its late lines still count', async (box) => {
   const writer = fs.openSync(box.path('a.log'), 'a');
   const child = await host(box, counting('a.log'));
