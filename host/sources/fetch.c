@@ -207,6 +207,13 @@ static int parse_url(fetch *request, const char *text, pl_endpoint *endpoint, pl
     return rc;
 }
 
+/* Many servers answer these with 411 unless they are told a length, even of nothing. */
+static bool expects_body(const char *method)
+{
+    return method &&
+           (!strcmp(method, "POST") || !strcmp(method, "PUT") || !strcmp(method, "PATCH"));
+}
+
 static bool configure(fetch *request, const pl_fetch_request *given)
 {
     CURL *easy = request->transfer.easy;
@@ -221,9 +228,10 @@ static bool configure(fetch *request, const pl_fetch_request *given)
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, request);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "perflua/" PERFLUA_VERSION);
-    if (given->body) {
+    if (given->body || expects_body(given->method)) {
+        const char *body = given->body ? given->body : "";
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)given->body_size);
-        fine = fine && curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, given->body) == CURLE_OK;
+        fine = fine && curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, body) == CURLE_OK;
     }
     if (given->ca_file) {
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
@@ -242,6 +250,11 @@ static int begin(pl_host *host, fetch *request, const pl_fetch_request *given, p
     int rc = pl_transfer_open(host, &request->transfer, err);
     if (rc < 0 || (rc = parse_url(request, given->url, &endpoint, err)) < 0)
         return rc;
+    if (given->socket_path) { /* the URL's host is then no clue to a failure */
+        pl_call *call = &request->result.call;
+        size_t used = strlen(call->subject);
+        snprintf(call->subject + used, sizeof call->subject - used, " on %s", given->socket_path);
+    }
     if (!configure(request, given))
         return pl_fail(err, -ENOMEM, "out of memory");
     if (endpoint.count || given->socket_path)

@@ -16,6 +16,7 @@ function webServer() {
   const routes = {
     '/big': (socket, response) => response.end('x'.repeat(100_000)),
     '/moved': (socket, response) => response.writeHead(302, { Location: '/big' }).end(),
+    '/length': (socket, response) => response.end(`${response.req.headers['content-length']}`),
     '/silent': () => {},
     '/slow': (socket, response) => drip(response, 'x'),
     '/cut': (socket) => socket.end('HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\n123'),
@@ -60,10 +61,14 @@ test('perf.http sends requests and returns any reply', async (box) => {
     same(reply.headers["x-twice"], "a, b")
     same(perf.http(base, {body = "a\\0b", headers = {["X-Mine"] = 1}}).body, "POST / 1 a\\0b")
     same(perf.http(base, {method = "PUT", body = "", headers = {["X-Mine"] = ""}}).body, "PUT /  ")
+    for method, length in pairs {POST = "0", PUT = "0", PATCH = "0", GET = "undefined"} do
+      same(perf.http(base .. "/length", {method = method}).body, length)
+    end
     same(perf.http(base .. "/big", {method = "HEAD"}).body, "")
     same(perf.http(base .. "/moved").headers.location, "/big")
     same(#perf.http("http://localhost:${port}/big", {max_body = 100000}).body, 100000)
     same(perf.http("http://any/x", {unix = "web.sock"}).body, "GET /x undefined ")
+    fails("ENOENT", "/x on no.sock: No such file", perf.http("http://any/x", {unix = "no.sock"}))
     fails("EINVAL", "http:// or https://", perf.http "file:///dev/null")
     fails("EINVAL", "http:// or https://", perf.http "127.0.0.1:${port}")
     fails("EINVAL", "malformed", perf.http(base .. "/a b"))
