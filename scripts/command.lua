@@ -13,6 +13,7 @@ assert(EVERY > 0 and TIMEOUT > 0, "every and timeout must be more than 0")
 
 local argv = {}
 for word in COMMAND:gmatch "%S+" do argv[#argv + 1] = word end
+assert(argv[1], "command needs a program to run")
 
 local checks = perf.counterset "Command Check"
 local check = checks:instance(perf.args.name or argv[1])

@@ -62,4 +62,5 @@ test.case("a number that no counter holds is unknown, and a bad period fails the
   host:stub("exec", { status = 0, stdout = ("9"):rep(30), stderr = "" })
   test.equal(host:raw(VALUE), nil)
   test.raises("more than 0", function() test.host{ args = { every = 0 } } end)
+  test.raises("needs a program", function() test.host{ args = { command = " " } } end)
 end)

@@ -8,6 +8,7 @@ local perf = require "perf"
 local ADDRESS = perf.args.address or "tcp://127.0.0.1:6379"
 local PASSWORD = os.getenv("REDISCLI_AUTH")
 local TIMEOUT = 0.8 -- within the second that a collect hook has
+assert(ADDRESS:find "^tcp://" or ADDRESS:find "^unix:", "address is tcp://host:port or unix:/path")
 
 local servers = perf.counterset "Redis"
 local server = servers:instance(ADDRESS)

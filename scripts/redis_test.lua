@@ -59,3 +59,7 @@ test.case("a restart gives no rate, even past the old total and across a reload"
   host:advance(1)
   test.near(commands:value(), 10)
 end)
+
+test.case("an address without its scheme fails the load", function()
+  test.raises("tcp://host:port", function() test.host{ args = { address = "localhost:6379" } } end)
+end)

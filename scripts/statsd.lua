@@ -41,9 +41,10 @@ end
 
 ---@param line string Such as "logins:1|c|@0.1".
 local function count(line)
-  local name, text, kind, rest = line:match "^([^:]+):([^|]+)|(%a+)(.*)"
+  local name, text, kind, rest = line:match "^([^:]+):([^|]+)|([^|%s]+)(.*)"
   local value, rate = tonumber(text or ""), tonumber(rest and rest:match "|@([^|]*)" or 1)
   assert(value and rate and rate > 0 and rate <= 1, "expected name:value|type[|@rate]")
+  assert(math.abs(value / rate) <= 2 ^ 53, "the value is too large")
   assert(types[kind], "unknown type")(name, value, 1 / rate, text:find "^[+-]" ~= nil)
 end
 

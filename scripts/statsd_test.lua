@@ -25,6 +25,14 @@ test.case("timings are averaged, in seconds", function()
   test.near(average:value(), 0.040)
 end)
 
+test.case("a line that cannot be counted whole is not counted in part", function()
+  local host = test.host()
+  host:feed_datagram(ADDRESS, "twice:1|c:2|c", "huge:1e30|c", "endless:1e999|g")
+  test.equal(host:raw [[\Statsd\Bad Lines/sec]], 3)
+  test.equal(host:collect [[\Statsd Counter\*]], {})
+  test.equal(host:collect [[\Statsd Gauge\*]], {})
+end)
+
 test.case("a bad line is counted, and spoils no other", function()
   local host = test.host{ args = { max_metrics = 1, ttl = 60 } }
   host:feed_datagram(ADDRESS, "junk\na:x|c\na:1|s\na:-1|c\na:1|c|@0\na:1|c\nb:1|c")
