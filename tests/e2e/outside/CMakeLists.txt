@@ -13,3 +13,9 @@ perflua_add_manifest(static_provider hello.man PREFIX My)
 
 add_executable(service service.c)
 target_link_libraries(service PRIVATE perflua::host)
+
+add_executable(hosting_provider provider.c)
+target_link_libraries(hosting_provider PRIVATE perflua::host)
+perflua_add_manifest(hosting_provider hello.man PREFIX My)
+
+add_subdirectory(libraries)
