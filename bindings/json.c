@@ -13,7 +13,6 @@
 #include "runtime/plain_data.h"
 
 #define DOCUMENT_TYPE "perf.json.Document"
-#define UTF8_MARK "\xEF\xBB\xBF"
 
 enum {
     LONGEST_TEXT = 64 << 20,
@@ -126,12 +125,9 @@ static int parse(document *doc, const char *text, size_t size, pl_error *err)
     if (size > LONGEST_TEXT)
         return pl_fail(err, -EFBIG, "the JSON text is longer than the limit of %d MiB",
                        LONGEST_TEXT >> 20);
-    if (strncmp(text, UTF8_MARK, strlen(UTF8_MARK)) == 0) {
-        text += strlen(UTF8_MARK);
-        size -= strlen(UTF8_MARK);
-    }
+    size_t mark = pl_utf8_mark_size(text, size);
     json_error_t error;
-    doc->root = json_loadb(text, size, flags, &error);
+    doc->root = json_loadb(text + mark, size - mark, flags, &error);
     if (!doc->root && json_error_code(&error) == json_error_numeric_overflow) {
         quote_big_integers(text, size, &doc->text);
         if (doc->text.failed)

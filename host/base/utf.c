@@ -24,6 +24,12 @@ static bool is_control(uint32_t character)
     return character < ' ' || character == 0x7F;
 }
 
+size_t pl_utf8_mark_size(const char *text, size_t length)
+{
+    size_t size = strlen(PL_UTF8_MARK);
+    return length >= size && memcmp(text, PL_UTF8_MARK, size) == 0 ? size : 0;
+}
+
 size_t pl_utf8_decode(const char *text, size_t length, uint32_t *character)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, FIRST_PAIRED};

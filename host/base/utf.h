@@ -8,6 +8,11 @@
 
 #include "base/buffer.h"
 
+#define PL_UTF8_MARK "\xEF\xBB\xBF"
+
+/* The size of the byte order mark that `text` starts with, or 0. */
+size_t pl_utf8_mark_size(const char *text, size_t length);
+
 /* Reads one character and returns its size, or 0 where the bytes are not valid UTF-8. */
 size_t pl_utf8_decode(const char *text, size_t length, uint32_t *character);
 

@@ -36,7 +36,7 @@ static int read_text(pl_typeperf_options *options, const char *path, char **out)
         pl_utf8_append_utf16(&converted, (const void *)text, bytes.length / 2);
         text = pl_buffer_text(&converted);
     }
-    *out = pl_arena_string(&options->arena, strncmp(text, "\xEF\xBB\xBF", 3) ? text : text + 3);
+    *out = pl_arena_string(&options->arena, text + pl_utf8_mark_size(text, strlen(text)));
     if (rc == 0 && (!*out || converted.failed))
         rc = pl_fail(&err, -1, "out of memory");
     pl_buffer_free(&bytes);

@@ -9,7 +9,6 @@
 #include "base/utf.h"
 #include "manifest/loader.h"
 
-#define UTF8_MARK "\xEF\xBB\xBF"
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define EBCDIC_DECLARATION "\x4C\x6F\xA7\x94"
 
@@ -57,7 +56,7 @@ static encoding_name declared_encoding(const char *bytes, size_t length)
 {
     char head[MAX_DECLARATION] = "";
     memcpy(head, bytes, length < sizeof head ? length : sizeof head - 1);
-    const char *start = head + strspn(head, UTF8_MARK PL_XML_SPACE);
+    const char *start = head + strspn(head, PL_UTF8_MARK PL_XML_SPACE);
     const char *end = strstr(start, "?>");
     const char *value = strstr(start, "encoding");
     encoding_name name = {""};
@@ -157,7 +156,7 @@ static bool decode_narrow(pl_loader *loader, const char *bytes, size_t length, p
 
     /* Western text is next to never valid UTF-8 by accident. */
     bool plainly_utf8 =
-        starts_with(bytes, length, UTF8_MARK) || (says_western && beyond_ascii && valid == length);
+        pl_utf8_mark_size(bytes, length) || (says_western && beyond_ascii && valid == length);
     if (!says_utf8 && !says_wide && !plainly_utf8)
         return decode_as(loader, name, bytes, length, text);
     if (valid == length) {
@@ -185,8 +184,8 @@ static void tidy(pl_buffer *text)
     while (end && (data[end - 1] == '\0' || data[end - 1] == dos_end_of_file))
         end--;
     size_t from = 0;
-    while (from < end && starts_with(data + from, end - from, UTF8_MARK))
-        from += strlen(UTF8_MARK);
+    while (from < end && pl_utf8_mark_size(data + from, end - from))
+        from += strlen(PL_UTF8_MARK);
     text->length = 0;
     for (; from < end; from++) {
         if (data[from] != '\r')

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/utf.h"
 #include "runtime/generation.h"
 #include "runtime/watcher.h"
 
@@ -24,8 +25,7 @@ static int read_source(pl_version *version, const char *path, pl_buffer *source,
 /* Skips a byte order mark, and a first line such as "#!" up to its end, which keeps its number. */
 static const char *skip_preamble(const char *text)
 {
-    if (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
-        text += 3;
+    text += pl_utf8_mark_size(text, strlen(text));
     return *text == '#' ? text + strcspn(text, "\n") : text;
 }
 

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/utf.h"
 #include "manifest/manifest.h"
 
 void pl_inputs_free(pl_inputs *inputs)
@@ -69,7 +70,8 @@ static int read_file(pl_input *seen, pl_buffer *out, pl_error *err)
 {
     int rc = pl_file_read(seen->path, PL_MAX_MANIFEST_BYTES, out, err);
     const char *text = pl_buffer_text(out);
-    bool blank = strspn(text, " \t\r\n") == out->length;
+    size_t mark = pl_utf8_mark_size(text, out->length);
+    bool blank = mark + strspn(text + mark, " \t\r\n") == out->length;
     seen->state = rc < 0 ? PL_INPUT_MISSING : blank ? PL_INPUT_BLANK : PL_INPUT_PRESENT;
     seen->hash = rc < 0 ? 0 : pl_hash_stable(text, out->length);
     return rc;

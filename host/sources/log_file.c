@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/utf.h"
+
 enum {
     READ_SIZE = 64 << 10
 };
@@ -123,12 +125,6 @@ static void advance(pl_log_file *file, const char *bytes, size_t overlap, size_t
         take_head(file, file->offset, &file->head);
 }
 
-static size_t size_of_mark(const char *start, size_t size)
-{
-    static const char mark[] = {'\xEF', '\xBB', '\xBF'};
-    return size >= sizeof mark && memcmp(start, mark, sizeof mark) == 0 ? sizeof mark : 0;
-}
-
 /* Each read overlaps the last one. If the overlap differs, these are no longer the same contents.
  */
 int pl_log_file_read(pl_log_file *file)
@@ -141,7 +137,7 @@ int pl_log_file_read(pl_log_file *file)
     size_t size = (size_t)got;
     if (size < overlap || memcmp(piece, file->behind.bytes, overlap) != 0)
         return -ERANGE;
-    size_t first = file->offset == 0 ? size_of_mark(piece, size) : overlap;
+    size_t first = file->offset == 0 ? pl_utf8_mark_size(piece, size) : overlap;
     while (file->in_hole && first < size && piece[first] == '\0')
         first++;
     file->in_hole &= first == size;

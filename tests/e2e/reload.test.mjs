@@ -138,8 +138,10 @@ test('no change is no reload, but asking always is one', async (box) => {
 test('an empty or missing file never replaces working code', async (box) => {
   await hostApp(box, 'perf.on("collect_start", function() x:increment "A" end)');
   const working = box.read('app.lua');
-  box.write('app.lua', '\n');
-  assert.match((await box.run(['reload'])).stderr, /^app\.lua: the file is empty/);
+  for (const blank of ['\n', '\ufeff', '\ufeff\r\n']) {
+    box.write('app.lua', blank);
+    assert.match((await box.run(['reload'])).stderr, /^app\.lua: the file is empty/);
+  }
   fs.rmSync(box.path('app.lua'));
   assert.match((await box.run(['reload'])).stderr, /^app\.lua: No such file/);
   assert.ok(Number(await box.raw(A)) < Number(await box.raw(A)));
