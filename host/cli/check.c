@@ -299,7 +299,6 @@ static int read_arguments(int argc, char **argv, settings *chosen)
 
 static int run(int argc, char **argv)
 {
-    pl_hosting_fill_standard_descriptors();
     settings chosen = {.host = pl_hosting_defaults(PL_HOST_CHECK),
                        .arguments = calloc((size_t)argc, sizeof(char *))};
     int status = chosen.arguments ? read_arguments(argc, argv, &chosen)

@@ -1,23 +1,12 @@
 #include "cli/hosting.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "bindings/perf.h"
 
 /* Less would not hold the standard library and a small script. */
 #define SMALLEST_MEMORY_LIMIT ((size_t)256 << 10)
-
-void pl_hosting_fill_standard_descriptors(void)
-{
-    int fd = open("/dev/null", O_RDWR);
-    while (fd >= 0 && fd <= STDERR_FILENO)
-        fd = dup(fd);
-    if (fd >= 0)
-        close(fd);
-}
 
 pl_host_options pl_hosting_defaults(pl_host_mode mode)
 {

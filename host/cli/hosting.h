@@ -23,10 +23,6 @@ enum {
     "  --memory-limit SIZE  memory for each script, as in 64M or 1G (256M; 0 for none)\n"
 // clang-format on
 
-/* Opens /dev/null for each standard stream that is closed. Otherwise the host's own descriptors
- * take those numbers: the log is written into them, and libuv aborts when it closes them. */
-void pl_hosting_fill_standard_descriptors(void);
-
 pl_host_options pl_hosting_defaults(pl_host_mode mode);
 
 /* Takes one of those options from pl_command_next_option, and returns an exit status: PL_EXIT_USAGE

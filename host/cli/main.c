@@ -1,6 +1,8 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/list.h"
 #include "base/text.h"
@@ -83,8 +85,20 @@ static int dispatch(int argc, char **argv)
     return PL_EXIT_OK;
 }
 
+/* Otherwise sockets take the numbers of closed streams: messages are written into them, and libuv
+ * aborts when it closes them. */
+static void fill_standard_descriptors(void)
+{
+    int fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO)
+        fd = dup(fd);
+    if (fd >= 0)
+        close(fd);
+}
+
 int main(int argc, char **argv)
 {
+    fill_standard_descriptors();
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 && status == PL_EXIT_OK)
         return pl_command_fail("perflua: cannot write the output: %s", strerror(errno));

@@ -154,7 +154,6 @@ static int read_arguments(int argc, char **argv, settings *chosen)
 
 static int run(int argc, char **argv)
 {
-    pl_hosting_fill_standard_descriptors();
     settings chosen = {.host = pl_hosting_defaults(PL_HOST_PUBLISH),
                        .arguments = calloc((size_t)argc, sizeof(char *)),
                        .allowed_hosts = calloc((size_t)argc, sizeof(char *))};

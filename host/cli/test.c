@@ -48,7 +48,6 @@ static int test(int argc, char **argv)
 {
     static const struct option options[] = {
         PL_HOSTING_OPTIONS, {"filter", required_argument, NULL, 'f'}, {0}};
-    pl_hosting_fill_standard_descriptors();
     pl_tester tester = {.host = pl_hosting_defaults(PL_HOST_TEST)};
     const char **arguments = calloc((size_t)argc, sizeof(char *));
     int status = arguments ? PL_EXIT_OK : pl_command_fail("perflua test: out of memory");

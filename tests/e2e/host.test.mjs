@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 
-import { manifest, needsSharedManifests, perflua, sharedManifests, test, until } from './harness.mjs';
+import { freePort, manifest, needsSharedManifests, perflua, sharedManifests, test, until } from './harness.mjs';
 import { PRELUDE, appManifest, evaluate, hostApp, lines, stat } from './support/app.mjs';
 
 const A = '\\App(x)\\A';
@@ -21,7 +21,7 @@ test('a signal runs unload, exits 0 and leaves no socket', async (box) => {
   }
 });
 
-test('a host that is started with its standard streams closed runs and stops', async (box) => {
+test('commands that are started with their standard streams closed run and stop', async (box) => {
   await box.ok(['new', 'web']);
   const closed = (...args) => ['-c', 'exec "$0" "$@" <&- >&- 2>&-', perflua, ...args];
   await box.ok(closed('check', '.'), { program: 'sh' });
@@ -29,7 +29,10 @@ test('a host that is started with its standard streams closed runs and stops', a
   const host = box.start(closed('run', '.'), { program: 'sh' });
   await box.untilRaw(stat('Errors', 'web'), 0);
   for (const fd of [0, 1, 2]) assert.equal(fs.readlinkSync(`/proc/${host.pid}/fd/${fd}`), '/dev/null');
-  assert.equal((await host.stop()).status, 0);
+  const port = await freePort();
+  const server = box.start(closed('serve', '--listen', port), { program: 'sh' });
+  await until(async () => (await fetch(`http://127.0.0.1:${port}/metrics`)).text());
+  for (const child of [server, host]) assert.equal((await child.stop()).status, 0);
 });
 
 test('what cannot be hosted is explained, with its place', async (box) => {
