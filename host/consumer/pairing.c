@@ -36,7 +36,7 @@ const pl_part *pl_part_finder_find(const pl_part_finder *finder, const pl_part *
         const pl_part *other = finder->parts[i];
         if (other->peer->hello.incarnation == part->peer->hello.incarnation &&
             other->source->key == part->source->key &&
-            other->source->set->instancing == set->instancing &&
+            pl_keeps_history(other->source->set) == pl_keeps_history(set) &&
             pl_guid_equal(&other->source->set->guid, &set->guid))
             return other;
     }

@@ -6,6 +6,11 @@
 
 #include "consumer/table.h"
 
+static inline bool pl_keeps_history(const pl_counter_set *set)
+{
+    return set->instancing == PL_GLOBAL_AGGREGATE_HISTORY;
+}
+
 typedef struct pl_part_finder {
     const pl_part **parts;
     pl_index index;
@@ -14,7 +19,8 @@ typedef struct pl_part_finder {
 /* `table` may be NULL. */
 bool pl_part_finder_init(pl_part_finder *finder, const pl_table *table, pl_arena *arena);
 
-/* The part of that table that `part` continues, or NULL. */
+/* The part of that table that `part` continues, or NULL. A reload may change a set's instancing,
+ * but history begins and ends with its group. */
 const pl_part *pl_part_finder_find(const pl_part_finder *finder, const pl_part *part);
 
 /* Gives the part's members their `before`, from the part's own. */

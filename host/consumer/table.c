@@ -44,11 +44,6 @@ typedef struct builder {
     size_t part_count;
 } builder;
 
-static bool keeps_history(const pl_counter_set *set)
-{
-    return set->instancing == PL_GLOBAL_AGGREGATE_HISTORY;
-}
-
 /* Stale values that are no newer than the last would look like an interval in which nothing
  * happened. */
 static bool spans_an_interval(const pl_part *before, const pl_part *now)
@@ -67,7 +62,7 @@ static void gather_part(builder *build, const pl_peer *peer, const pl_peer_set *
     pl_part part = {snapshot, peer, source, .stale = outcome != PL_OUTCOME_OK};
     part.before = pl_part_finder_find(&build->earlier, &part);
     if (!source->has_block) {
-        if (!part.before || !keeps_history(source->set) || outcome == PL_OUTCOME_GONE)
+        if (!part.before || !pl_keeps_history(source->set) || outcome == PL_OUTCOME_GONE)
             return;
         part.owner = part.before->owner;
         part.peer = part.before->peer;
@@ -100,7 +95,7 @@ static bool gather_parts(builder *build)
     }
     for (size_t i = 0; i < earlier_groups; i++) {
         const pl_group *earlier = &build->previous->groups[i];
-        if (keeps_history(earlier->set))
+        if (pl_keeps_history(earlier->set))
             find_or_add_group(table, earlier->owner, earlier->set);
     }
     return true;
@@ -177,7 +172,7 @@ static bool complete_group(builder *build, pl_group *group)
             return false;
     }
     const pl_group *earlier = build->previous ? pl_table_find(build->previous, group->set) : NULL;
-    if (earlier && keeps_history(group->set) &&
+    if (earlier && pl_keeps_history(group->set) &&
         !pl_remember_departed(group, earlier, &build->table->arena, &build->scratch))
         return false;
     for (size_t i = 0; i < group->part_count; i++) {

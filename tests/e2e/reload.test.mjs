@@ -229,6 +229,9 @@ test('a running typeperf carries on through manifest changes', async (box) => {
     rows.map((row) => `${row.counter}=${row.raw}`),
     ['New=0', 'Renamed=7', 'Hits/sec=1000000000'],
   );
+  box.write('app.man', box.read('app.man').replace('"multiple"', '"multipleAggregate"'));
+  await box.ok(['reload']);
+  await watcher.waitFor(/\n/, { count: lines(watcher.stdout).length + 5 });
   for (const line of lines((await watcher.stop('SIGINT')).stdout).slice(2)) {
     assert.match(line, /^"[^"]+","0\.0+","7\.0+",/);
   }
