@@ -69,6 +69,20 @@ static int serve(pl_host *host, settings *chosen)
     return PL_EXIT_OK;
 }
 
+/* A manifest that loads may have a warning for each counter. */
+static void print_problems(pl_diagnostics diagnostics)
+{
+    enum {
+        SHOWN_WARNINGS = 5
+    };
+    size_t count = diagnostics.count;
+    if (!diagnostics.error_count && count > SHOWN_WARNINGS)
+        diagnostics.count = SHOWN_WARNINGS;
+    pl_diagnostics_print(&diagnostics, stderr);
+    if (diagnostics.count < count)
+        fprintf(stderr, "`perflua check` lists all %zu warnings\n", count);
+}
+
 static int host_files(settings *chosen)
 {
     pl_host *host;
@@ -78,7 +92,7 @@ static int host_files(settings *chosen)
     catch_signals(host);
     pl_diagnostics diagnostics = {0};
     int rc = pl_host_load(host, &diagnostics);
-    pl_diagnostics_print(&diagnostics, stderr);
+    print_problems(diagnostics);
     pl_diagnostics_free(&diagnostics);
     int status = rc < 0 ? PL_EXIT_FAILURE : serve(host, chosen);
     pl_host_wind_down(host);

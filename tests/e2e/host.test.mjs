@@ -35,6 +35,13 @@ test('commands that are started with their standard streams closed run and stop'
   for (const child of [server, host]) assert.equal((await child.stop()).status, 0);
 });
 
+test('a host shows only the first of many warnings', async (box) => {
+  const counters = Array.from({ length: 20 }, (_, i) => ({ name: `C${i}`, colour: 'red' }));
+  const host = await box.host({ 'app.man': manifest([{ name: 'App', counters }]), 'app.lua': 'return' });
+  assert.equal(host.stderr.match(/^app\.man:\d+: warning: /gm).length, 5);
+  assert.match(host.stderr, /`perflua check` lists all 20 warnings/);
+});
+
 test('what cannot be hosted is explained, with its place', async (box) => {
   const long = `${'deep/'.repeat(20)}bad.lua`;
   box.write({
