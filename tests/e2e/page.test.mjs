@@ -227,6 +227,11 @@ describe('the page', { concurrency: 2, ...needsBrowser }, () => {
     await legendRow(page, 'did you mean "Jobs/sec"').waitFor();
     await legendRow(page, 'a counter path is').locator('.remove').click();
     await until(async () => (await page.locator('#legend tr').count()) === 3);
+
+    await page.locator('#search').fill('\\App(m*)\\Jobs/sec');
+    await page.getByText('Press Enter to chart this path.').waitFor();
+    await page.keyboard.press('Enter');
+    await until(async () => /^\d/.test(await page.locator('#legend .last').nth(3).innerText()));
   });
 
   test('of too many instances, the highest are drawn', async (box) => {

@@ -11,6 +11,11 @@ import { change, settings, togglePath } from './settings.js';
 const LISTED_INSTANCES = '100';
 const REFRESH_MS = 3000;
 
+/** @param {string} search */
+function isPath(search) {
+  return search.trimStart().startsWith('\\');
+}
+
 /** @param {string} name in snake case */
 function breakable(name) {
   return name.split(/(?<=_)/).flatMap((word) => [word, element('wbr')]);
@@ -58,7 +63,8 @@ export class Tree {
     this.#search.addEventListener('keydown', (event) => {
       if (event.key !== 'ArrowDown' && event.key !== 'Enter') return;
       event.preventDefault();
-      this.#focus(this.#search.value ? this.#nodes.find((node) => node.path) : this.#nodes[0]);
+      if (event.key === 'Enter' && isPath(this.#search.value)) this.#chartTypedPath();
+      else this.#focus(this.#search.value ? this.#nodes.find((node) => node.path) : this.#nodes[0]);
     });
     this.#tree.addEventListener('keydown', (event) => this.#onKey(event));
     this.#poller.now();
@@ -81,8 +87,17 @@ export class Tree {
     setChildren(this.#tree, rows);
     const empty = byId('tree-empty');
     empty.hidden = rows.length > 0;
-    setText(empty, sets.size ? `Nothing matches “${search}”.` : 'No counter sets yet.');
+    const nothing = sets.size ? `Nothing matches “${search}”.` : 'No counter sets yet.';
+    setText(empty, isPath(search) ? 'Press Enter to chart this path.' : nothing);
     if (!this.#tree.matches(':hover')) drawHelp(current);
+  }
+
+  #chartTypedPath() {
+    const path = this.#search.value.trim();
+    if (!settings.paths?.includes(path)) togglePath(path);
+    change({ view: 'chart' });
+    this.#search.value = '';
+    this.draw();
   }
 
   /** @returns {Map<string, boolean>} */
