@@ -84,8 +84,8 @@ static void check_path(report *found, const char *path)
     else if (!files.length)
         pl_diagnostics_add(&found->diagnostics, PL_ERROR, path, 0,
                            "the folder has no manifest (*.man, *.xml) or script (*.lua)");
-    for (size_t at = 0; at < files.length; at += strlen(files.data + at) + 1)
-        check_file(found, files.data + at);
+    for (const char *file = NULL; (file = pl_buffer_next_text(&files, file));)
+        check_file(found, file);
     pl_buffer_free(&files);
     pl_inputs_free(&inputs);
 }

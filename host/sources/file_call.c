@@ -27,10 +27,8 @@ static int compare_names(const void *a, const void *b)
 
 static int sort_names(const pl_buffer *names, pl_buffer *order)
 {
-    for (size_t at = 0; at < names->length; at += strlen(names->data + at) + 1) {
-        const char *name = names->data + at;
+    for (const char *name = NULL; (name = pl_buffer_next_text(names, name));)
         pl_buffer_append(order, &name, sizeof name);
-    }
     if (order->length)
         qsort(order->data, order->length / sizeof(char *), sizeof(char *), compare_names);
     return order->failed ? -ENOMEM : 0;

@@ -53,8 +53,8 @@ static bool is_followed_in(const pl_source *source, const pl_generation *generat
 static bool has_script(const pl_generation *generation, const char *script)
 {
     const pl_buffer *files = &generation->files;
-    for (size_t at = 0; at < files->length; at += strlen(files->data + at) + 1) {
-        if (strcmp(pl_file_base_name(files->data + at), script) == 0)
+    for (const char *file = NULL; (file = pl_buffer_next_text(files, file));) {
+        if (strcmp(pl_file_base_name(file), script) == 0)
             return true;
     }
     return false;

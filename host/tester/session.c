@@ -125,8 +125,8 @@ static int session_take_errors(lua_State *L)
 {
     pl_session *session = luaL_checkudata(L, 1, PL_SESSION_TYPE);
     lua_newtable(L);
-    for (size_t at = 0; at < session->errors.length; at += strlen(session->errors.data + at) + 1) {
-        lua_pushstring(L, session->errors.data + at);
+    for (const char *error = NULL; (error = pl_buffer_next_text(&session->errors, error));) {
+        lua_pushstring(L, error);
         lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
     }
     pl_buffer_free(&session->errors);
