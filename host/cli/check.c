@@ -141,6 +141,19 @@ static void check_guids(report *found)
     }
 }
 
+/* Without a script to prototype it, a kernel-mode manifest is meant for a driver. */
+static void check_as_drivers(report *found)
+{
+    pl_diagnostics *list = &found->diagnostics;
+    for (size_t i = 0; i < manifest_count(found); i++) {
+        const pl_schema *provider = manifest_at(found, i)->providers[0];
+        for (size_t j = 0; provider->kernel_mode && j < list->count; j++) {
+            if (list->items[j].stops_ctrpp && strcmp(list->items[j].file, provider->file) == 0)
+                pl_diagnostics_promote(list, &list->items[j]);
+        }
+    }
+}
+
 static void warn_of_collision(const pl_counter_set *set, const pl_counter *counter,
                               const char *message, void *diagnostics)
 {
@@ -255,8 +268,10 @@ static int check(const settings *chosen)
     for (size_t i = 0; i < chosen->host.path_count; i++)
         check_path(&found, chosen->host.paths[i]);
     check_metrics(&found);
-    if (!found.script_count) /* else the host refuses such sets */
-        check_guids(&found);
+    if (!found.script_count) {
+        check_guids(&found); /* else the host refuses such sets */
+        check_as_drivers(&found);
+    }
     /* Without their manifests, scripts would fail for no fault of their own. */
     if (found.script_count && !found.diagnostics.error_count)
         check_scripts(&found, &chosen->host);

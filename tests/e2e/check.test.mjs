@@ -164,18 +164,19 @@ test('scripts are loaded without publishing, and print outside the JSON', async 
   assert.deepEqual(fs.existsSync(box.runtimeDir) ? fs.readdirSync(box.runtimeDir) : [], []);
 });
 
-test('a kernel-mode manifest without structs serves Lua, but not ctrpp', async (box) => {
+test('a kernel-mode manifest without structs serves Lua, but not a driver', async (box) => {
   const sets = [{ name: 'App', counters: [{ name: 'Users', id: 64 }] }];
   box.write({
     'app.man': manifest(sets, { providerType: 'kernelMode' }),
     'app.lua': 'require("perf").counterset("App"):instance():set("Users", 7)',
   });
   const checked = await box.ok(['check', 'app.man', 'app.lua']);
+  const alone = await box.run(['check', 'app.man']);
   const generated = await box.run(['ctrpp', '-o', 'app.h', 'app.man']);
   for (const cause of ['has no struct', 'has no field', 'id 64 is above 63']) {
     assert.match(checked.stderr, new RegExp(`warning: .*${cause}`));
-    assert.match(generated.stderr, new RegExp(`error: .*${cause}`));
+    for (const { stderr } of [alone, generated]) assert.match(stderr, new RegExp(`error: .*${cause}`));
   }
-  assert.equal(generated.status, 1);
+  assert.deepEqual([alone.status, generated.status], [1, 1]);
   assert.equal(fs.existsSync(box.path('app.h')), false);
 });
