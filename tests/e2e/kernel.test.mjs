@@ -14,8 +14,9 @@ import {
 } from './kernel/machine.mjs';
 
 /**
- * Builds perflua.ko as a user would, with DKMS, kept inside the sandbox, and as root installs it
- * there; or, without DKMS, with Kbuild alone. Returns the source tree, the module and its symbols.
+ * Builds perflua.ko as a user would, with DKMS, kept inside the sandbox, and as root installs and
+ * removes it there; or, without DKMS, with Kbuild alone. Returns the source tree, the module and
+ * its symbols.
  */
 async function buildModule(box) {
   const version = (await box.ok(['--version'])).stdout.match(/\d+\.\d+\.\d+/)[0];
@@ -36,12 +37,17 @@ async function buildModule(box) {
   await dkms('build');
   const built = box.path(`dkms/perflua/${version}/${release}/x86_64`);
   assert.doesNotMatch(box.read(`${built}/log/make.log`), /warning/i);
-  const symbols = box.path(`dkms/perflua/${version}/symvers/${release}`);
+  const symbols = box.path(`dkms/perflua/${version}/symvers-${release}`);
   if (process.getuid() !== 0) return { tree, module: `${built}/module/perflua.ko`, symbols };
   const installed = box.path(`modules/${release}`);
   fs.mkdirSync(installed, { recursive: true });
   await dkms('install', '--installtree', box.path('modules'), '--no-depmod');
-  return { tree, module: `${installed}/updates/dkms/perflua.ko`, symbols };
+  const kept = { tree, module: box.path('perflua.ko'), symbols: box.path('perflua.symvers') };
+  fs.copyFileSync(`${installed}/updates/dkms/perflua.ko`, kept.module);
+  fs.copyFileSync(symbols, kept.symbols);
+  await dkms('remove', '--installtree', box.path('modules'), '--no-depmod');
+  assert.ok(!fs.existsSync(box.path('dkms/perflua')), 'dkms remove leaves something behind');
+  return kept;
 }
 
 const CHECKS = {
