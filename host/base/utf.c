@@ -1,5 +1,7 @@
 #include "base/utf.h"
 
+#include <string.h>
+
 enum {
     REPLACEMENT = 0xFFFD,
     HIGH_SURROGATE = 0xD800,
