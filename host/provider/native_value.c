@@ -225,6 +225,8 @@ void pl_native_write_rows(pl_block_writer *writer, const pl_filter *filter, void
 {
     pl_native_set *set = context;
     pthread_mutex_lock(&set->provider->lock.mutex);
+    if (!filter->instance_count)
+        pl_block_reserve_rows(writer, pl_store_count(&set->store), set->store.name_bytes);
     pl_store_select(&set->store, filter, write_row, writer);
     pthread_mutex_unlock(&set->provider->lock.mutex);
 }

@@ -88,6 +88,7 @@ void pl_store_insert(pl_store *store, pl_instance *instance)
     pl_row_identity *identity = &instance->identity;
     while (!identity->serial)
         identity->serial = ++store->last_serial;
+    store->name_bytes += identity->name_length;
     pl_instance *twin = last_of_run(store, identity->name, identity->name_length);
     pl_list_insert_after(twin ? &twin->order : store->order.previous, &instance->order);
     if (twin) {
@@ -114,6 +115,7 @@ void pl_store_remove(pl_store *store, pl_instance *instance)
             pl_hash_insert(&store->by_name, &twin->link, instance->link.hash);
         }
     }
+    store->name_bytes -= identity->name_length;
     pl_list_remove(&instance->order);
 }
 

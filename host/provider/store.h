@@ -22,6 +22,7 @@ typedef struct pl_instance {
 typedef struct pl_store {
     pl_list order; /* oldest first */
     pl_hash by_name, twins;
+    size_t name_bytes; /* of all its instances */
     uint32_t last_serial;
 } pl_store;
 

@@ -107,6 +107,13 @@ void pl_block_begin(pl_block_writer *writer, pl_buffer *out, const pl_counter_se
         columns[i] = (pl_column){writer->columns[i]->id, writer->columns[i]->type->code};
 }
 
+void pl_block_reserve_rows(pl_block_writer *writer, size_t count, size_t name_bytes)
+{
+    uint64_t size = (uint64_t)count * plain_row_size(writer->column_count, 0) + name_bytes;
+    if (!writer->failure && size <= PL_MAX_FRAME_SIZE && !pl_buffer_reserve(writer->out, size))
+        writer->failure = -ENOMEM;
+}
+
 static row_header *latest_row(const pl_block_writer *writer)
 {
     return (void *)(writer->out->data + writer->row_start);

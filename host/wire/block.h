@@ -31,6 +31,9 @@ typedef struct pl_block_writer {
 void pl_block_begin(pl_block_writer *writer, pl_buffer *out, const pl_counter_set *set,
                     const pl_filter *filter, uint64_t time);
 
+/* Makes room for rows whose names take `name_bytes` in all, so that adding them moves nothing. */
+void pl_block_reserve_rows(pl_block_writer *writer, size_t count, size_t name_bytes);
+
 /* Adds a row and returns its values, one a column, for the caller to fill before any other call.
  * NULL once the block has failed. */
 uint64_t *pl_block_add_row(pl_block_writer *writer, const pl_row_identity *identity);
