@@ -6,6 +6,9 @@
 
 #define RELAXED __ATOMIC_RELAXED
 
+/* For a function so short that straddling two cache lines would add a tenth to its time. */
+#define LINE_ALIGNED __attribute__((aligned(64)))
+
 /* A larger increment is taken for a negative number in disguise. */
 #define LARGEST_CARRIED_INCREMENT ((ULONG)INT32_MAX)
 
@@ -116,14 +119,16 @@ ULONG PerfSetULongLongCounterValue(HANDLE Provider, PPERF_COUNTERSET_INSTANCE In
     return ERROR_SUCCESS;
 }
 
-ULONG PerfIncrementULongLongCounterValue(HANDLE Provider, PPERF_COUNTERSET_INSTANCE Instance,
-                                         ULONG CounterId, ULONGLONG Value)
+LINE_ALIGNED ULONG PerfIncrementULongLongCounterValue(HANDLE Provider,
+                                                      PPERF_COUNTERSET_INSTANCE Instance,
+                                                      ULONG CounterId, ULONGLONG Value)
 {
     return add_wide(Provider, Instance, CounterId, Value);
 }
 
-ULONG PerfDecrementULongLongCounterValue(HANDLE Provider, PPERF_COUNTERSET_INSTANCE Instance,
-                                         ULONG CounterId, ULONGLONG Value)
+LINE_ALIGNED ULONG PerfDecrementULongLongCounterValue(HANDLE Provider,
+                                                      PPERF_COUNTERSET_INSTANCE Instance,
+                                                      ULONG CounterId, ULONGLONG Value)
 {
     return add_wide(Provider, Instance, CounterId, -Value);
 }

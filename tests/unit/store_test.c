@@ -39,6 +39,7 @@ static void check_selection(model *self, const char *const *patterns, uint32_t c
 static void check_lookups(const model *self)
 {
     size_t live = 0;
+    size_t name_bytes = 0;
     for (int key = 0; key < KEYS; key++) {
         const char *name = NAMES[key / IDS];
         assert_ptr_equal(pl_store_find(&self->store, name, strlen(name), key % IDS),
@@ -47,7 +48,9 @@ static void check_lookups(const model *self)
         const pl_instance *any = pl_store_find(&self->store, name, strlen(name), PL_NO_ID);
         assert_int_equal(any != NULL, same_name[0] || same_name[1] || same_name[2]);
         live += self->live[key];
+        name_bytes += self->live[key] ? strlen(name) : 0;
     }
+    assert_int_equal(self->store.name_bytes, name_bytes);
     assert_int_equal(pl_store_count(&self->store), live);
 }
 
