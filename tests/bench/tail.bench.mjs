@@ -92,8 +92,8 @@ async function measure(start, log) {
     for (let seen = 0; seen < LINES; [seen] = await totals()) {
       const elapsed = performance.now() - began;
       assert.ok(elapsed < 120_000, `stuck at ${seen} lines`);
-      // Few scrapes, so that they cost neither side much: half the time that seems to be left.
-      await sleep(seen ? Math.max(5, (elapsed * (LINES - seen)) / seen / 2) : 50);
+      // Few scrapes, so that they cost neither side much, but never late by over a twentieth.
+      await sleep(Math.max(20, elapsed / 20));
     }
     const clock = (performance.now() - began) / 1000;
     const processor = processorSeconds(child) - used;
