@@ -98,7 +98,7 @@ async function idle({ host }) {
     fs
       .readdirSync(`/proc/${host.pid}/task`)
       .reduce((sum, task) => sum + field(`/proc/${host.pid}/task/${task}/status`, 'voluntary_ctxt_switches'), 0);
-  await sleep(1500);
+  await sleep(6000); // the watchdog wakes once more, a time limit after the top level has run
   const before = wakeUps();
   await sleep(SECONDS * 1000);
   const perMinute = ((wakeUps() - before) * 60) / SECONDS;
