@@ -126,8 +126,10 @@ static int parse(document *doc, const char *text, size_t size, pl_error *err)
         return pl_fail(err, -EFBIG, "the JSON text is longer than the limit of %d MiB",
                        LONGEST_TEXT >> 20);
     size_t mark = pl_utf8_mark_size(text, size);
+    text += mark;
+    size -= mark;
     json_error_t error;
-    doc->root = json_loadb(text + mark, size - mark, flags, &error);
+    doc->root = json_loadb(text, size, flags, &error);
     if (!doc->root && json_error_code(&error) == json_error_numeric_overflow) {
         quote_big_integers(text, size, &doc->text);
         if (doc->text.failed)

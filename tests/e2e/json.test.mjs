@@ -11,6 +11,7 @@ test('JSON comes back as it was', (box) =>
        "[9223372036854775807,-9223372036854775808,9007199254740993]", "0.30000000000000004",
      } do same(perf.json.encode(perf.json.decode(text)), text) end
      same(perf.json.decode("\u{FEFF}[7]")[1], 7)
+     same(perf.json.decode("\u{FEFF}[18446744073709551615]")[1], "18446744073709551615")
      same(perf.json.decode("[null]")[1], perf.json.null)
      same(perf.json.encode {[1] = 1, [3] = 3}, '{"1":1,"3":3}')`,
   ));
