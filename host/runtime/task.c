@@ -15,7 +15,7 @@ struct pl_task {
     pl_task_plan plan;
     pl_place place;
     pl_timer timer;
-    bool waiting, woken;
+    bool waiting;
 };
 
 static int take_results(lua_State *L, int status, lua_KContext unused)
@@ -183,7 +183,6 @@ int pl_task_wait(lua_State *L, pl_task *task, uint64_t timeout, lua_KFunction fi
 {
     pl_timers *timers = &task->version->host->timers;
     task->waiting = true;
-    task->woken = false;
     pl_timer_start(timers, &task->timer, pl_timers_now(timers) + timeout);
     return lua_yieldk(L, 0, context, finish_call);
 }
@@ -193,16 +192,10 @@ void pl_task_wake(pl_task *task)
     pl_host *host = task->version->host;
     if (!task->waiting)
         return;
-    task->woken = true;
     if (host->guard.depth || task->version->phase != PL_PHASE_RUNNING)
         pl_timer_start(&host->timers, &task->timer, pl_timers_now(&host->timers));
     else
         step(task);
-}
-
-bool pl_task_timed_out(lua_State *L)
-{
-    return !pl_version_of(L)->host->running_task->woken;
 }
 
 void pl_task_run_finalizer(lua_State *L)

@@ -52,9 +52,6 @@ int pl_task_wait(lua_State *L, pl_task *task, uint64_t timeout, lua_KFunction fi
 /* Resumes the task, at once unless Lua is running. Harmless if it is not waiting. */
 void pl_task_wake(pl_task *task);
 
-/* In `finish`: whether it was the timeout that ended the wait. */
-bool pl_task_timed_out(lua_State *L);
-
 /* Calls the finalizer under the object on top of the stack, under the limits, and pops both. */
 void pl_task_run_finalizer(lua_State *L);
 
