@@ -65,6 +65,14 @@ int pl_file_make_folders(const char *path, unsigned mode, pl_error *err)
     return 0;
 }
 
+bool pl_file_is_same(const char *path, const char *other)
+{
+    struct stat first;
+    struct stat second;
+    return stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 const char *pl_file_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

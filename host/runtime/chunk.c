@@ -2,7 +2,6 @@
 
 #include <lauxlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -88,10 +87,7 @@ static int found(lua_State *L, const char *path)
 /* `require "redis"` in redis.lua means the library, also when "./?.lua" finds the script. */
 static bool is_the_script(lua_State *L, const char *path)
 {
-    struct stat script;
-    struct stat module;
-    return stat(path, &module) == 0 && stat(pl_version_of(L)->path, &script) == 0 &&
-           script.st_dev == module.st_dev && script.st_ino == module.st_ino;
+    return pl_file_is_same(path, pl_version_of(L)->path);
 }
 
 /* Not through package.path, where a folder's name could not hold "?" or ";". */

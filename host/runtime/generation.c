@@ -27,14 +27,10 @@ static const char *next_file(const pl_generation *generation, const char *file)
 /* Naming a file twice, perhaps once through its folder, hosts it once. */
 static bool is_repeat(const pl_generation *generation, const char *file)
 {
-    struct stat own;
-    struct stat other;
-    if (stat(file, &own) < 0)
-        return false;
     for (const char *each = next_file(generation, NULL); each != file;
          each = next_file(generation, each)) {
         if (strcmp(pl_file_base_name(each), pl_file_base_name(file)) == 0 &&
-            stat(each, &other) == 0 && own.st_dev == other.st_dev && own.st_ino == other.st_ino)
+            pl_file_is_same(each, file))
             return true;
     }
     return false;
